@@ -1,0 +1,32 @@
+# Language level, warnings and sanitizers. No -march: the binary must run on any CPU of its kind.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Designated initializers leave fields out on purpose. GCC 12 reports an overlap that cannot happen
+# in `"literal" + std::string` (its bug 105329).
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)
+endif()
+if(RUNOFF_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(RUNOFF_SANITIZE)
+  add_compile_options(-fsanitize=${RUNOFF_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${RUNOFF_SANITIZE})
+endif()
+if(RUNOFF_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()

@@ -1,0 +1,14 @@
+// Small changes to an ONNX file, made without loading it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "os/file.h"
+
+namespace runoff {
+
+// Writes a copy of `model` that also returns the tensors named.
+void copy_with_outputs(const Path& model, const std::vector<std::string>& names, const Path& copy);
+
+}  // namespace runoff

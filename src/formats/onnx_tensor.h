@@ -1,0 +1,42 @@
+// TensorProto: checks what a tensor declares against what is stored, and decodes it on demand.
+#pragma once
+
+#include <protozero/pbf_reader.hpp>
+
+#include "graph/graph.h"
+#include "os/file.h"
+
+namespace runoff::onnx {
+
+using Message = protozero::pbf_reader;
+
+// A field's number with its wire type. Switching on both keeps a damaged file from making the
+// reader take one type for another.
+constexpr uint32_t number_field(uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::varint);
+}
+constexpr uint32_t float_field(uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::fixed32);
+}
+constexpr uint32_t double_field(uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::fixed64);
+}
+constexpr uint32_t bytes_field(uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::length_delimited);
+}
+
+// Appends the current field's values, whether packed or single.
+void append_integers(Message& message, std::vector<int64_t>& values);
+void append_floats(Message& message, std::vector<float>& values);
+
+// The files that a model's tensors lie in.
+struct Storage {
+  std::shared_ptr<const os::MappedFile> file;  // Null for a model in memory.
+  Path path;
+  std::map<Path, std::shared_ptr<const os::MappedFile>> data_files;
+};
+
+std::pair<std::string, StoredTensor> parse_tensor(protozero::data_view bytes, Storage& storage);
+std::pair<std::string, std::string> parse_string_entry(Message message);
+
+}  // namespace runoff::onnx

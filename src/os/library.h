@@ -1,0 +1,35 @@
+// Shared libraries, loaded at run time.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "os/file.h"
+
+namespace runoff::os {
+
+// Stays loaded until the process ends, because runtimes leave threads and exit handlers behind.
+class Library {
+ public:
+  // Throws UnavailableError with the loader's reason.
+  explicit Library(const Path& path);
+
+  template <class Function>
+  void bind(Function*& pointer, const char* name) const {
+    pointer = reinterpret_cast<Function*>(symbol(name));
+  }
+
+ private:
+  void* symbol(const char* name) const;
+
+  Path path_;
+  void* handle_;
+};
+
+// The file in `folder` that holds the library called `name` ("onnxruntime"), whatever its version
+// suffix; empty if there is none.
+Path find_library_in(const Path& folder, const std::string& name);
+// The folders that the system's loader searches, in order.
+std::vector<Path> system_library_folders();
+
+}  // namespace runoff::os

@@ -1,0 +1,46 @@
+#include "os/library.h"
+
+#include <dlfcn.h>
+
+#include "os/environment.h"
+
+namespace runoff::os {
+
+Library::Library(const Path& path) : path_(path), handle_(dlopen(path.c_str(), RTLD_NOW)) {
+  if (handle_ == nullptr) {
+    throw UnavailableError("cannot load {}", dlerror());
+  }
+}
+
+void* Library::symbol(const char* name) const {
+  void* address = dlsym(handle_, name);
+  if (address == nullptr) {
+    throw UnavailableError("{} lacks {}; install a newer release", path_.string(), name);
+  }
+  return address;
+}
+
+Path find_library_in(const Path& folder, const std::string& name) {
+  const std::string stem = "lib" + name + ".so";
+  for (const Path& entry : list_folder(folder)) {
+    const std::string file = entry.filename().string();
+    if ((file == stem || file.starts_with(stem + ".")) && is_file(entry)) {
+      return entry;
+    }
+  }
+  return {};
+}
+
+std::vector<Path> system_library_folders() {
+  std::vector<std::string> lines = split(variable("LD_LIBRARY_PATH"), ':');
+  for (const Path& file : list_folder("/etc/ld.so.conf.d")) {
+    for (const std::string& line : split(read_text_or_empty(file), '\n')) {
+      lines.push_back(trim(line));
+    }
+  }
+  lines.insert(lines.end(), {"/usr/local/lib", "/usr/lib64", "/usr/lib"});
+  std::erase_if(lines, [](const std::string& line) { return line.empty() || line[0] == '#'; });
+  return {lines.begin(), lines.end()};
+}
+
+}  // namespace runoff::os

@@ -1,0 +1,295 @@
+#include "os/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <set>
+
+#include "os/clock.h"
+#include "os/environment.h"
+#include "os/interrupt.h"
+#include "os/linux/guardian.h"
+#include "os/linux/procfs.h"
+
+namespace runoff::os {
+namespace {
+
+constexpr int request_descriptor = 3;
+constexpr int reply_descriptor = 4;
+constexpr const char* request_variable = "RUNOFF_REQUEST_FD";
+constexpr const char* reply_variable = "RUNOFF_REPLY_FD";
+constexpr size_t tail_bytes = 8192;
+// How soon a death is noticed when a grandchild holds the pipes open.
+constexpr double liveness_period_s = 0.25;
+
+// Appends what one read gives. False at the end of the stream.
+bool read_some(int descriptor, std::string& buffer) {
+  std::array<char, 65536> chunk;
+  const ssize_t count = read(descriptor, chunk.data(), chunk.size());
+  buffer.append(chunk.data(), std::max<ssize_t>(count, 0));
+  return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
+}
+
+std::optional<std::string> take_line(std::string& buffer) {
+  const size_t end = buffer.find('\n');
+  if (end == std::string::npos) {
+    return std::nullopt;
+  }
+  std::string line = buffer.substr(0, end);
+  buffer.erase(0, end + 1);
+  return line;
+}
+
+std::vector<std::string> child_variables(std::map<std::string, std::string> variables) {
+  variables[request_variable] = std::to_string(request_descriptor);
+  variables[reply_variable] = std::to_string(reply_descriptor);
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!variables.contains(split(*entry, '=')[0])) {
+      entries.emplace_back(*entry);
+    }
+  }
+  for (const auto& [name, value] : variables) {
+    entries.push_back(text("{}={}", name, value));
+  }
+  return entries;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  std::ranges::transform(strings, pointers.begin(), [](std::string& one) { return one.data(); });
+  return pointers;
+}
+
+std::string describe_ending(const siginfo_t& info) {
+  if (info.si_code == CLD_EXITED) {
+    return text("exited with status {}", info.si_status);
+  }
+  switch (info.si_status) {
+    case SIGILL:
+      return "died of SIGILL (an instruction that this CPU lacks)";
+    case SIGSEGV:
+      return "died of SIGSEGV (a segmentation fault)";
+    case SIGABRT:
+      return "died of SIGABRT (it aborted)";
+    case SIGKILL:
+      return "died of SIGKILL (most often the system's answer to running out of memory)";
+    default:
+      return text("died of signal {} ({})", info.si_status, strsignal(info.si_status));
+  }
+}
+
+// Between fork and exec, so it may not allocate.
+void prepare_child(const Guardian& guardian, bool from_main_thread) {
+  setpgid(0, 0);
+  guardian.watch(getpid());
+  // A backstop for a guardian that is killed too. It fires when the spawning thread ends.
+  if (from_main_thread) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+  }
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(SIGPIPE, SIG_DFL);
+  // When memory runs out, the kernel should take a worker and leave the race standing.
+  write_all(Descriptor(open("/proc/self/oom_score_adj", O_WRONLY)).get(), "1000");
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+}
+
+}  // namespace
+
+struct Process::State {
+  std::shared_ptr<Guardian> guardian = Guardian::shared();
+  pid_t pid = -1;
+  Descriptor requests;
+  Descriptor replies;
+  Descriptor output;
+  std::string unsent;
+  std::string received;
+  std::string tail;
+  std::optional<std::string> ending;
+
+  ~State() {
+    if (pid > 0) {
+      kill(-pid, SIGKILL);
+      kill(pid, SIGKILL);
+      guardian->forget(pid);
+      waitpid(pid, nullptr, 0);
+    }
+  }
+
+  // Leaves the child unreaped, so that its number is not reused while signals may go to it.
+  bool has_ended() {
+    siginfo_t info{};
+    if (!ending && waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        info.si_pid != 0) {
+      ending = describe_ending(info);
+    }
+    return ending.has_value();
+  }
+
+  // Moves data through whichever pipes are ready. False if none was.
+  bool pump(double timeout_s) {
+    std::array<pollfd, 3> pipes{{{replies.get(), POLLIN, 0},
+                                 {output.get(), POLLIN, 0},
+                                 {unsent.empty() ? -1 : requests.get(), POLLOUT, 0}}};
+    if (poll(pipes.data(), pipes.size(), static_cast<int>(std::ceil(timeout_s * 1e3))) <= 0) {
+      return false;
+    }
+    if (pipes[0].revents != 0 && !read_some(replies.get(), received)) {
+      replies.close();
+    }
+    if (pipes[1].revents != 0 && !read_some(output.get(), tail)) {
+      output.close();
+    }
+    tail.erase(0, tail.size() - std::min(tail.size(), tail_bytes));
+    if (pipes[2].revents != 0) {
+      const ssize_t written = write(requests.get(), unsent.data(), unsent.size());
+      const bool broken = written < 0 && errno != EAGAIN;
+      unsent.erase(0, broken ? unsent.size() : std::max<ssize_t>(written, 0));
+    }
+    return true;
+  }
+};
+
+Process::Process(const Command& command) : state_(std::make_unique<State>()) {
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> variables = child_variables(command.variables);
+  const std::vector<char*> argv = pointers_to(arguments);
+  const std::vector<char*> envp = pointers_to(variables);
+  Pipe requests = make_pipe();
+  Pipe replies = make_pipe();
+  Pipe output = make_pipe();
+  Pipe exec_error = make_pipe();
+  const bool from_main_thread = syscall(SYS_gettid) == getpid();
+
+  state_->pid = fork();
+  if (state_->pid < 0) {
+    throw SystemError("cannot start a process: {}", errno_text());
+  }
+  if (state_->pid == 0) {
+    prepare_child(*state_->guardian, from_main_thread);
+    dup2(output.write_end.get(), STDOUT_FILENO);
+    dup2(output.write_end.get(), STDERR_FILENO);
+    dup2(requests.read_end.get(), request_descriptor);
+    dup2(replies.write_end.get(), reply_descriptor);
+    execve(argv[0], argv.data(), envp.data());
+    const char code = static_cast<char>(errno);
+    write_all(exec_error.write_end.get(), {&code, 1});
+    _exit(127);
+  }
+
+  exec_error.write_end.close();
+  unsigned char code = 0;
+  if (read(exec_error.read_end.get(), &code, 1) == 1) {
+    throw UnavailableError("cannot start {}: {}", arguments[0],
+                           std::generic_category().message(code));
+  }
+  fcntl(requests.write_end.get(), F_SETFL, O_NONBLOCK);
+  state_->requests = std::move(requests.write_end);
+  state_->replies = std::move(replies.read_end);
+  state_->output = std::move(output.read_end);
+}
+
+Process::~Process() = default;
+
+void Process::send(const std::string& line) {
+  state_->unsent += line + "\n";
+}
+
+std::optional<std::string> Process::receive(double timeout_s) {
+  const double deadline_s = now_s() + timeout_s;
+  for (bool last_look = false;;) {
+    throw_if_interrupted();
+    if (auto line = take_line(state_->received)) {
+      return line;
+    }
+    if (state_->received.size() > max_line_bytes) {
+      throw Error("sent a line longer than the limit of {} MiB", max_line_bytes >> 20U);
+    }
+    if (last_look) {
+      return std::nullopt;
+    }
+    // What a dead child wrote is still in the pipes, and one more read gets it.
+    const double left_s = deadline_s - now_s();
+    last_look = state_->has_ended() || left_s <= 0;
+    const double period_s = state_->replies.get() < 0 ? 1e-3 : liveness_period_s;
+    state_->pump(last_look ? 0 : std::min(left_s, period_s));
+  }
+}
+
+void Process::suspend() {
+  kill(-state_->pid, SIGSTOP);
+  siginfo_t info{};
+  waitid(P_PID, state_->pid, &info, WSTOPPED | WEXITED | WNOWAIT);
+}
+
+void Process::resume() {
+  kill(-state_->pid, SIGCONT);
+}
+
+const std::optional<std::string>& Process::ending() const {
+  return state_->ending;
+}
+
+const std::string& Process::output_tail() const {
+  return state_->tail;
+}
+
+uint64_t Process::peak_memory_bytes() const {
+  uint64_t total = 0;
+  for (const pid_t process : process_tree(state_->pid)) {
+    total += peak_memory_of(process);
+  }
+  return total;
+}
+
+double Process::cpu_time_s() const {
+  double total = 0;
+  for (const pid_t process : process_tree(state_->pid)) {
+    total += cpu_time_of(process);
+  }
+  return total;
+}
+
+std::vector<Path> Process::loaded_code() const {
+  std::set<Path> files;
+  for (const pid_t process : process_tree(state_->pid)) {
+    const std::vector<Path> own = loaded_code_of(process);
+    files.insert(own.begin(), own.end());
+  }
+  return {files.begin(), files.end()};
+}
+
+ParentChannel::ParentChannel()
+    : requests_(parse_integer(variable(request_variable)).value_or(-1)),
+      replies_(parse_integer(variable(reply_variable)).value_or(-1)) {
+  for (const intptr_t descriptor : {requests_, replies_}) {
+    if (fcntl(static_cast<int>(descriptor), F_SETFD, FD_CLOEXEC) != 0) {
+      throw InputError("a worker is started by runoff itself; try `runoff bench MODEL`");
+    }
+  }
+}
+
+std::optional<std::string> ParentChannel::receive() {
+  std::optional<std::string> line = take_line(buffer_);
+  while (!line && read_some(static_cast<int>(requests_), buffer_)) {
+    line = take_line(buffer_);
+  }
+  return line;
+}
+
+void ParentChannel::send(const std::string& line) const {
+  if (!write_all(static_cast<int>(replies_), line + "\n")) {
+    throw SystemError("cannot reply: {}", errno_text());
+  }
+}
+
+}  // namespace runoff::os

@@ -1,0 +1,71 @@
+// Child processes that talk in lines over private pipes, can be suspended, and never outlive this
+// process. No shell is involved.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/file.h"
+
+namespace runoff::os {
+
+inline constexpr size_t max_line_bytes = size_t{16} << 20U;
+
+struct Command {
+  std::vector<std::string> arguments;  // The first is the program's path.
+  std::map<std::string, std::string> variables;
+};
+
+// Everything here covers the child's own children too.
+class Process {
+ public:
+  // Throws UnavailableError if the program cannot be started.
+  explicit Process(const Command& command);
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  // Queues a line. It is delivered during receive(), so a child that does not read blocks nobody.
+  void send(const std::string& line);
+  // The next line, or nothing if `timeout_s` passes or the child has ended. Throws Interrupted,
+  // and Error for a line past max_line_bytes.
+  std::optional<std::string> receive(double timeout_s);
+
+  void suspend();
+  void resume();
+
+  // How the child ended ("exited with status 3"), or nothing while it lives.
+  const std::optional<std::string>& ending() const;
+  // The end of what it printed on stdout and stderr.
+  const std::string& output_tail() const;
+
+  uint64_t peak_memory_bytes() const;
+  double cpu_time_s() const;
+  // Its executable and libraries, without the system's C and C++ runtimes.
+  std::vector<Path> loaded_code() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// The child's end of the pipes.
+class ParentChannel {
+ public:
+  // Throws InputError if this process was not started by a Process.
+  ParentChannel();
+
+  // Nothing once the parent has closed its end.
+  std::optional<std::string> receive();
+  void send(const std::string& line) const;
+
+ private:
+  intptr_t requests_;
+  intptr_t replies_;
+  std::string buffer_;
+};
+
+}  // namespace runoff::os

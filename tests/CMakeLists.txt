@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+add_custom_target(unit_tests)
+
+# runoff_test(LAYER target...): the program LAYER_test, from tests/LAYER/*.cpp.
+function(runoff_test layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${layer}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${layer}_test ${sources})
+  target_include_directories(${layer}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${layer}_test PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  runoff_favour_build_time(${layer}_test)
+  gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST)
+  add_dependencies(unit_tests ${layer}_test)
+endfunction()
+
+runoff_test(base runoff_base)
+runoff_test(engine runoff_engine)
