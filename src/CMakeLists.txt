@@ -7,4 +7,6 @@ runoff_layer(os FOLDERS linux LINKS runoff_base Threads::Threads ${CMAKE_DL_LIBS
 runoff_layer(graph LINKS runoff_base)
 add_subdirectory(formats)
 add_subdirectory(engine)
+add_subdirectory(runtimes)
+add_subdirectory(worker)
 add_subdirectory(sources)

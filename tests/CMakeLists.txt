@@ -18,3 +18,4 @@ endfunction()
 
 runoff_test(base runoff_base)
 runoff_test(engine runoff_engine)
+runoff_test(sources runoff_sources)

@@ -7,11 +7,11 @@ namespace runoff {
 namespace onnx {
 namespace {
 
-// Visits the fields with one number that hold a message or a string.
+// Visits the fields with one number, as messages. A string is then the message's data().
 template <class Visit>
 void each_field(Message message, uint32_t number, Visit visit) {
   while (message.next(number, protozero::pbf_wire_type::length_delimited)) {
-    visit(message.get_view());
+    visit(message.get_message());
   }
 }
 
@@ -62,7 +62,7 @@ ValueInfo parse_value_info(Message message) {
   static const std::map<uint32_t, const char*> other_kinds = {
       {4, "sequence"}, {5, "map"}, {8, "sparse tensor"}, {9, "optional"}};
   ValueInfo value;
-  each_field(message, 1, [&](protozero::data_view name) { value.name = name.to_string(); });
+  each_field(message, 1, [&](Message name) { value.name = name.data().to_string(); });
   each_field(message, 2, [&](Message type) {
     each_field(type, 1, [&](Message tensor) { parse_tensor_type(tensor, value); });
     for (const auto& other : other_kinds) {
@@ -184,8 +184,8 @@ class ModelParser {
           break;
         }
         case bytes_field(sparse_initializer):
-          each_field(message.get_message(), 1, [&](protozero::data_view values) {
-            const DType dtype = parse_weight(values, name).type.dtype;
+          each_field(message.get_message(), 1, [&](Message values) {
+            const DType dtype = parse_weight(values.data(), name).type.dtype;
             graph.weights[name] = {{dtype, {0}}, [name]() -> Tensor {
                                      throw UnsupportedError("weight \"{}\" is sparse", name);
                                    }};

@@ -1,0 +1,54 @@
+// From a model's name to its files: download, build, export and cache.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/progress.h"
+#include "graph/graph.h"
+#include "os/file.h"
+#include "workload/shape_spec.h"
+
+namespace runoff {
+
+struct SourceRequest {
+  // A path, `file.py:function`, `timm:NAME`, `torchvision:NAME` or `hf:REPO[/FILE]`.
+  std::string name;
+  // The rest applies to PyTorch sources.
+  Path weights;
+  std::optional<int> opset;
+  std::vector<ShapeSpec> shapes;
+  Path env;
+};
+
+// The PyTorch original of a model.
+struct TorchForm {
+  // What the Python worker takes as `model`.
+  Path file;
+  // Identifies the weights and all that the build depended on.
+  std::string sha256;
+  // In order, at the shapes that it was exported for, and under the names in the ONNX file.
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> outputs;
+  std::string precision;
+  // An .npz of the inputs that the source itself supplied, by name; empty if it supplied none.
+  Path example;
+  // No trained weights could be had.
+  bool seeded_weights = false;
+  // "torch.export" or "torchscript"; or empty, with the cause in `export_error`.
+  std::string exporter;
+  std::string export_error;
+};
+
+struct ModelFiles {
+  Path onnx;  // Absolute. Empty if the export failed.
+  std::optional<TorchForm> torch;
+  // For the result's warnings.
+  std::vector<std::string> warnings;
+};
+
+// Throws InputError if the model cannot be had, with the cause and the cure.
+ModelFiles resolve_source(const SourceRequest& request, Progress& progress);
+
+}  // namespace runoff

@@ -1,0 +1,10 @@
+set(python_root ${PROJECT_SOURCE_DIR}/workers/python)
+file(GLOB_RECURSE python_files CONFIGURE_DEPENDS ${python_root}/*.py)
+add_custom_command(
+  OUTPUT python_files.inc
+  COMMAND ${CMAKE_COMMAND} -DROOT=${python_root} -DOUTPUT=python_files.inc
+          -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  DEPENDS ${python_files} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+add_library(runoff_python_worker STATIC python_worker.cpp python_files.inc)
+target_include_directories(runoff_python_worker PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(runoff_python_worker PUBLIC runoff_os)
