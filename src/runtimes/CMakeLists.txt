@@ -1,2 +1,5 @@
 add_library(runoff_discovery STATIC discovery.cpp)
 target_link_libraries(runoff_discovery PUBLIC runoff_os)
+
+add_library(runoff_runtimes STATIC catalog.cpp spec.cpp native.cpp onnxruntime.cpp openvino.cpp)
+target_link_libraries(runoff_runtimes PUBLIC runoff_discovery PRIVATE runoff_engine runoff_onnx)

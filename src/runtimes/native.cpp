@@ -1,0 +1,96 @@
+// The built-in engine as a contestant.
+#include <algorithm>
+
+#include "engine/engine.h"
+#include "formats/onnx.h"
+#include "os/cpu.h"
+#include "runtimes/runtime.h"
+
+namespace runoff {
+namespace {
+
+template <class Item>
+size_t position_of(const std::vector<Item>& items, const std::string& name) {
+  const auto found = std::ranges::find(items, name, &Item::name);
+  if (found == items.end()) {
+    throw InputError("the model and the workload differ: one of them lacks \"{}\"", name);
+  }
+  return static_cast<size_t>(found - items.begin());
+}
+
+struct Output {
+  std::string name;
+  size_t position;
+};
+
+class NativeCall : public Call {
+ public:
+  NativeCall(engine::Engine& engine, std::vector<Tensor> inputs, const std::vector<Output>& wanted)
+      : engine_(engine), inputs_(std::move(inputs)), wanted_(wanted) {}
+
+  void run() override { results_ = &engine_.run(inputs_); }
+
+  TensorSet outputs() override {
+    TensorSet named;
+    for (const Output& output : wanted_) {
+      named.push_back({output.name, results_->at(output.position)});
+    }
+    return named;
+  }
+
+ private:
+  engine::Engine& engine_;
+  std::vector<Tensor> inputs_;
+  const std::vector<Output>& wanted_;
+  const std::vector<Tensor>* results_ = nullptr;
+};
+
+class Native : public Runtime {
+ public:
+  std::string version() const override { return RUNOFF_VERSION; }
+
+  InEffect load(const LoadOptions& options) override {
+    engine::Options settings{.threads = options.threads};
+    for (const auto& [key, value] : options.options) {
+      if (key != "instruction_set") {
+        throw InputError("native has no opt.{}; it has opt.instruction_set", key);
+      }
+      settings.instruction_set = value;
+    }
+    Model model = read_onnx(options.model);
+    std::vector<TensorType> types;
+    for (const ValueInfo& input : model.graph.inputs) {
+      input_order_.push_back(position_of(options.inputs, input.name));
+      types.push_back(options.inputs[input_order_.back()].type);
+    }
+    for (const std::string& name : options.outputs) {
+      outputs_.push_back({name, position_of(model.graph.outputs, name)});
+    }
+    engine_ = std::make_unique<engine::Engine>(std::move(model), settings);
+    engine_->prepare(types);
+    return {.threads = options.threads,
+            .flush_denormals = os::flushes_denormals(),
+            .settings = {{"instruction_set", engine_->instruction_set()}}};
+  }
+
+  std::unique_ptr<Call> bind(TensorSet inputs) override {
+    std::vector<Tensor> ordered;
+    for (const size_t position : input_order_) {
+      ordered.push_back(inputs.at(position).tensor);
+    }
+    return std::make_unique<NativeCall>(*engine_, std::move(ordered), outputs_);
+  }
+
+ private:
+  std::unique_ptr<engine::Engine> engine_;
+  std::vector<size_t> input_order_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> open_native(const Path& /*library*/) {
+  return std::make_unique<Native>();
+}
+
+}  // namespace runoff

@@ -1,0 +1,72 @@
+// The entries of ONNX Runtime's C function table that runoff calls, so that it builds with no SDK.
+// The table only ever grows. tests/abi holds each slot and signature against the real header.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "os/file.h"
+
+namespace runoff::ort {
+
+// Every entry below is in this version of the table, from release 1.8.
+inline constexpr uint32_t api_version = 8;
+
+struct Status;
+struct Env;
+struct Options;
+struct Session;
+struct Value;
+struct Memory;
+struct TensorInfo;
+using PathChar = Path::value_type;
+
+struct ApiBase {
+  const void* const* (*table)(uint32_t version);
+  const char* (*version)();
+};
+
+template <size_t index, class Signature>
+struct Entry {
+  static constexpr size_t slot = index;
+  using Function = Signature;
+};
+
+using GetErrorMessage = Entry<2, const char*(const Status*)>;
+using CreateEnv = Entry<3, Status*(int log_level, const char* log_name, Env**)>;
+using DisableTelemetryEvents = Entry<6, Status*(const Env*)>;
+using CreateSession = Entry<7, Status*(const Env*, const PathChar*, const Options*, Session**)>;
+using Run =
+    Entry<9, Status*(Session*, const void* run_options, const char* const* input_names,
+                     const Value* const* inputs, size_t input_count,
+                     const char* const* output_names, size_t output_count, Value** outputs)>;
+using CreateSessionOptions = Entry<10, Status*(Options**)>;
+using SetSessionGraphOptimizationLevel = Entry<23, Status*(Options*, int level)>;
+using SetIntraOpNumThreads = Entry<24, Status*(Options*, int)>;
+using SetInterOpNumThreads = Entry<25, Status*(Options*, int)>;
+using CreateTensorWithDataAsOrtValue =
+    Entry<49, Status*(const Memory*, void* data, size_t bytes, const int64_t* shape, size_t rank,
+                      int element_type, Value**)>;
+using GetTensorMutableData = Entry<51, Status*(Value*, void**)>;
+using GetTensorElementType = Entry<60, Status*(const TensorInfo*, int*)>;
+using GetDimensionsCount = Entry<61, Status*(const TensorInfo*, size_t*)>;
+using GetDimensions = Entry<62, Status*(const TensorInfo*, int64_t*, size_t)>;
+using GetTensorTypeAndShape = Entry<65, Status*(const Value*, TensorInfo**)>;
+using CreateCpuMemoryInfo = Entry<69, Status*(int allocator, int memory_type, Memory**)>;
+using ReleaseEnv = Entry<92, void(Env*)>;
+using ReleaseStatus = Entry<93, void(Status*)>;
+using ReleaseMemoryInfo = Entry<94, void(Memory*)>;
+using ReleaseSession = Entry<95, void(Session*)>;
+using ReleaseValue = Entry<96, void(Value*)>;
+using ReleaseTensorTypeAndShapeInfo = Entry<99, void(TensorInfo*)>;
+using ReleaseSessionOptions = Entry<100, void(Options*)>;
+using AddFreeDimensionOverrideByName = Entry<124, Status*(Options*, const char*, int64_t)>;
+using AddSessionConfigEntry = Entry<130, Status*(Options*, const char* key, const char* value)>;
+
+inline constexpr int log_errors_only = 3;
+inline constexpr int optimize_nothing = 0;
+inline constexpr int optimize_all = 99;
+inline constexpr int arena_allocator = 1;
+inline constexpr int default_memory = 0;
+
+}  // namespace runoff::ort

@@ -1,0 +1,273 @@
+// OpenVINO, on its CPU plugin.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "os/library.h"
+#include "runtimes/openvino_api.h"
+#include "runtimes/runtime.h"
+
+namespace runoff {
+namespace {
+
+template <class T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+using Properties = std::map<std::string, std::string>;
+
+constexpr size_t max_property_strings = 48;
+constexpr const char* precision_key = "INFERENCE_PRECISION_HINT";
+constexpr const char* threads_key = "INFERENCE_NUM_THREADS";
+constexpr const char* denormals_key = "CPU_DENORMALS_OPTIMIZATION";
+
+ov::Api load_api(const Path& path) {
+  const os::Library library(path);
+  ov::Api api{};
+#define RUNOFF_BIND(name) library.bind(api.name, "ov_" #name)
+  RUNOFF_OPENVINO_FUNCTIONS(RUNOFF_BIND);
+#undef RUNOFF_BIND
+  return api;
+}
+
+// Each layer that an error passes through adds a line that names its source file.
+std::string without_source_lines(const std::string& message) {
+  std::vector<std::string> lines = split(message, '\n');
+  std::erase_if(lines, [](const std::string& line) {
+    return line.starts_with("Exception from ") ||
+           (line.starts_with("Check '") && line.ends_with(':'));
+  });
+  const std::string kept = trim(join(lines, " "));
+  return kept.empty() ? message : kept;
+}
+
+Properties properties_for(const LoadOptions& options) {
+  Properties properties = {{"PERFORMANCE_HINT", "LATENCY"},
+                           {threads_key, std::to_string(options.threads)}};
+  // Left alone, the plugin picks bf16 or f16 wherever the CPU has them.
+  if (options.precision != "default") {
+    properties[precision_key] = options.precision == "bf16"   ? "bf16"
+                                : options.precision == "fp16" ? "f16"
+                                                              : "f32";
+  }
+  for (const auto& [key, value] : options.options) {
+    properties[key] = value;
+  }
+  return properties;
+}
+
+class OpenVino : public Runtime {
+ public:
+  explicit OpenVino(const Path& library) : api_(load_api(library)) {
+    core_ = create(api_.core_free, api_.core_create);
+    find_element_types();
+  }
+
+  std::string version() const override {
+    ov::Version version{};
+    check(api_.get_openvino_version(&version));
+    std::string number = split(version.build, '-')[0];
+    api_.version_free(&version);
+    return number;
+  }
+
+  InEffect load(const LoadOptions& options) override {
+    const auto model = create(api_.model_free, api_.core_read_model, core_.get(),
+                              options.model.string().c_str(), nullptr);
+    if (options.fixed_shapes && api_.model_is_dynamic(model.get())) {
+      reshape(model.get(), options.inputs);
+    }
+    const Properties properties = properties_for(options);
+    compile(model.get(), properties, std::make_index_sequence<max_property_strings>());
+    request_ =
+        create(api_.infer_request_free, api_.compiled_model_create_infer_request, compiled_.get());
+    for (const InputSignature& input : options.inputs) {
+      ports_.push_back(port(api_.compiled_model_input_by_name, compiled_.get(), input.name));
+    }
+    output_names_ = options.outputs;
+
+    // The properties are only hints, so what is in effect is read back.
+    InEffect effect{.settings = properties};
+    for (const char* key :
+         {precision_key, threads_key, denormals_key, "NUM_STREAMS", "ENABLE_CPU_PINNING"}) {
+      effect.settings[key] = property(key);
+    }
+    const std::string& precision = effect.settings[precision_key];
+    effect.precision = precision == "bf16" ? "bf16" : precision == "f16" ? "fp16" : "fp32";
+    effect.threads = static_cast<int>(parse_integer(effect.settings[threads_key]).value_or(0));
+    effect.flush_denormals = effect.settings[denormals_key] == "YES";
+    return effect;
+  }
+
+  std::unique_ptr<Call> bind(TensorSet inputs) override {
+    return std::make_unique<BoundCall>(*this, std::move(inputs));
+  }
+
+ private:
+  class BoundCall : public Call {
+   public:
+    BoundCall(OpenVino& runtime, TensorSet inputs) : runtime_(runtime), inputs_(std::move(inputs)) {
+      for (auto& [name, tensor] : inputs_) {
+        Shape shape = tensor.shape();
+        tensors_.push_back(
+            runtime_.create(runtime_.api_.tensor_free, runtime_.api_.tensor_create_from_host_ptr,
+                            runtime_.element_types_.at(tensor.dtype()),
+                            ov::Shape{std::ssize(shape), shape.data()}, tensor.data()));
+      }
+    }
+
+    void run() override {
+      const ov::Api& api = runtime_.api_;
+      ov::Request* request = runtime_.request_.get();
+      for (size_t index = 0; index < tensors_.size(); ++index) {
+        if (const ov::Port* port = runtime_.ports_.at(index).get()) {
+          runtime_.check(
+              api.infer_request_set_tensor_by_const_port(request, port, tensors_[index].get()));
+        }
+      }
+      runtime_.check(api.infer_request_infer(request));
+    }
+
+    TensorSet outputs() override {
+      TensorSet named;
+      for (const std::string& name : runtime_.output_names_) {
+        named.push_back({name, runtime_.output(name)});
+      }
+      return named;
+    }
+
+   private:
+    OpenVino& runtime_;
+    TensorSet inputs_;
+    std::vector<Owned<ov::Tensor>> tensors_;
+  };
+
+  void check(ov::Status status) const {
+    if (status != 0) {
+      const Owned<const char> message(api_.get_last_err_msg(), api_.free);
+      throw Error(message ? without_source_lines(message.get()) : text("status {}", status));
+    }
+  }
+
+  // For a function that returns a new object through its last argument.
+  template <class T, class Function, class... Arguments>
+  Owned<T> create(void (*release)(T*), Function function, Arguments... arguments) const {
+    T* made = nullptr;
+    check(function(arguments..., &made));
+    return {made, release};
+  }
+
+  // Null for an input that OpenVINO dropped because nothing reads it.
+  template <class Function, class Owner>
+  Owned<ov::Port> port(Function by_name, Owner* owner, const std::string& name) const {
+    ov::Port* found = nullptr;
+    return {by_name(owner, name.c_str(), &found) == 0 ? found : nullptr,
+            api_.output_const_port_free};
+  }
+
+  // Releases have renumbered the element types, but kept their order. So the numbers are found
+  // from the types' widths.
+  void find_element_types() {
+    const auto first_of_width = [&](int from, size_t bits) {
+      constexpr int last_type = 32;
+      for (int type = from; type < last_type; ++type) {
+        int64_t eight = 8;
+        ov::Tensor* probe = nullptr;
+        size_t bytes = 0;
+        if (api_.tensor_create(type, {1, &eight}, &probe) == 0) {
+          api_.tensor_get_byte_size(Owned<ov::Tensor>(probe, api_.tensor_free).get(), &bytes);
+        }
+        if (bytes == bits) {
+          return type;
+        }
+      }
+      throw UnavailableError("OpenVINO {} has element types that runoff does not know", version());
+    };
+    const auto number = [&](int first, std::initializer_list<DType> types) {
+      for (const DType dtype : types) {
+        element_types_[dtype] = first++;
+      }
+      return first;
+    };
+    using enum DType;
+    int next = number(first_of_width(1, 8), {boolean, bfloat16, float16, float32, float64});
+    next = number(first_of_width(next, 8), {int8, int16, int32, int64});
+    number(first_of_width(next, 8), {uint8, uint16, uint32, uint64});
+  }
+
+  void reshape(const ov::Model* model, const std::vector<InputSignature>& inputs) const {
+    std::vector<const char*> names;
+    std::vector<std::vector<ov::Range>> sizes(inputs.size());
+    std::vector<ov::PartialShape> shapes;
+    for (const InputSignature& input : inputs) {
+      if (port(api_.model_const_input_by_name, model, input.name) && !input.type.shape.empty()) {
+        std::vector<ov::Range>& own = sizes[names.size()];
+        for (const int64_t size : input.type.shape) {
+          own.push_back({size, size});
+        }
+        names.push_back(input.name.c_str());
+        shapes.push_back({{std::ssize(own), std::ssize(own)}, own.data()});
+      }
+    }
+    if (!names.empty()) {
+      check(api_.model_reshape(model, names.data(), shapes.data(), names.size()));
+    }
+  }
+
+  // The function is variadic, so it always gets the longest list and is told how much to read.
+  template <size_t... index>
+  void compile(const ov::Model* model, const Properties& properties,
+               std::index_sequence<index...> /*indices*/) {
+    std::array<const char*, sizeof...(index)> strings{};
+    if (2 * properties.size() > strings.size()) {
+      throw InputError("openvino takes at most {} properties", strings.size() / 2);
+    }
+    size_t count = 0;
+    for (const auto& [key, value] : properties) {
+      strings[count++] = key.c_str();
+      strings[count++] = value.c_str();
+    }
+    ov::Compiled* compiled = nullptr;
+    check(api_.core_compile_model(core_.get(), model, "CPU", count, &compiled, strings[index]...));
+    compiled_ = {compiled, api_.compiled_model_free};
+  }
+
+  std::string property(const char* key) const {
+    char* value = nullptr;
+    if (api_.compiled_model_get_property(compiled_.get(), key, &value) != 0) {
+      return {};
+    }
+    return Owned<const char>(value, api_.free).get();
+  }
+
+  Tensor output(const std::string& name) const {
+    const std::shared_ptr<ov::Tensor> tensor =
+        create(api_.tensor_free, api_.infer_request_get_tensor, request_.get(), name.c_str());
+    ov::Shape sizes{};
+    check(api_.tensor_get_shape(tensor.get(), &sizes));
+    TensorType type{DType::undefined, Shape(sizes.sizes, sizes.sizes + sizes.rank)};
+    api_.shape_free(&sizes);
+    int element_type = 0;
+    check(api_.tensor_get_element_type(tensor.get(), &element_type));
+    for (const auto& [dtype, number] : element_types_) {
+      type.dtype = number == element_type ? dtype : type.dtype;
+    }
+    void* data = nullptr;
+    check(api_.tensor_data(tensor.get(), &data));
+    return Tensor::view(type, data, tensor);
+  }
+
+  ov::Api api_;
+  std::map<DType, int> element_types_;
+  Owned<ov::Core> core_{nullptr, nullptr};
+  Owned<ov::Compiled> compiled_{nullptr, nullptr};
+  Owned<ov::Request> request_{nullptr, nullptr};
+  std::vector<Owned<ov::Port>> ports_;
+  std::vector<std::string> output_names_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> open_openvino(const Path& library) {
+  return std::make_unique<OpenVino>(library);
+}
+
+}  // namespace runoff

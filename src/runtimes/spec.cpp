@@ -1,0 +1,135 @@
+#include "runtimes/spec.h"
+
+#include <set>
+
+#include "base/precision.h"
+#include "runtimes/catalog.h"
+
+namespace runoff {
+namespace {
+
+using Setting = std::pair<std::string, std::string>;
+
+// A piece without `=` continues a path or an option's value, which may hold commas.
+std::vector<Setting> parse_settings(const std::vector<std::string>& pieces) {
+  static const std::set<std::string> free_text = {"model", "env", "exec"};
+  std::vector<Setting> settings;
+  for (size_t index = 1; index < pieces.size(); ++index) {
+    const std::string& piece = pieces[index];
+    const std::string previous = settings.empty() ? "" : settings.back().first;
+    if (const size_t equals = piece.find('='); equals != std::string::npos) {
+      settings.emplace_back(trim(piece.substr(0, equals)), piece.substr(equals + 1));
+    } else if (free_text.contains(previous) || previous.starts_with("opt.")) {
+      settings.back().second += "," + piece;
+    } else {
+      throw InputError("\"{}\" is not key=value; give one -r for each contestant", piece);
+    }
+  }
+  return settings;
+}
+
+void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) {
+  const std::map<std::string, std::string*> plain = {
+      {"name", &spec.name}, {"model", &spec.model}, {"env", &spec.env}, {"exec", &spec.exec}};
+  if (value.empty()) {
+    throw InputError("{}= needs a value", key);
+  }
+  if (plain.contains(key)) {
+    *plain.at(key) = value;
+  } else if (key == "device") {
+    spec.device = lower(value);
+  } else if (key == "precision") {
+    if (value != "default" && find_precision(value) == nullptr) {
+      throw InputError("unknown precision \"{}\"; give fp32, tf32, fp16, bf16, int8 or default",
+                       value);
+    }
+    spec.precision = value;
+  } else if (key == "threads") {
+    const int64_t count = parse_integer(value).value_or(0);
+    if (count < 1 || count > max_threads) {
+      throw InputError("threads= takes a number from 1 to {}", max_threads);
+    }
+    spec.threads = static_cast<int>(count);
+  } else if (key == "mode" && spec.runtime == "torch") {
+    if (value != "eager") {
+      throw InputError("torch has only mode=eager");
+    }
+  } else if (key.starts_with("opt.") && key.size() > 4) {
+    spec.options[key.substr(4)] = value;
+  } else {
+    throw InputError(
+        "unknown key \"{}\"; the keys are name, device, precision, threads, model, env, exec and "
+        "opt.KEY",
+        key);
+  }
+}
+
+std::string last_part(const std::string& path) {
+  const Path whole(path);
+  return (whole.has_filename() ? whole : whole.parent_path()).stem().string();
+}
+
+std::string default_name(const RuntimeSpec& spec) {
+  std::vector<std::string> parts = {spec.runtime,
+                                    last_part(spec.exec),
+                                    spec.device == "cpu" ? "" : spec.device,
+                                    spec.precision == "fp32" ? "" : spec.precision,
+                                    spec.threads ? text("{}t", *spec.threads) : "",
+                                    last_part(spec.model),
+                                    last_part(spec.env)};
+  for (const auto& [key, value] : spec.options) {
+    parts.push_back(text("{}={}", key, value));
+  }
+  std::erase(parts, "");
+  return join(parts, "-");
+}
+
+}  // namespace
+
+RuntimeSpec parse_runtime_spec(const std::string& spec) {
+  try {
+    const std::vector<std::string> pieces = split(spec, ',');
+    RuntimeSpec parsed{.runtime = trim(pieces[0])};
+    const Host host = find_runtime(parsed.runtime).host;
+    std::set<std::string> seen;
+    for (const auto& [key, value] : parse_settings(pieces)) {
+      if (!seen.insert(key).second) {
+        throw InputError("{}= is given twice", key);
+      }
+      apply(key, value, parsed);
+    }
+    if ((host == Host::program) == parsed.exec.empty()) {
+      throw InputError("exec=PATH goes with the runtime `command`, and only with it");
+    }
+    if (!parsed.env.empty() && host != Host::library && host != Host::python) {
+      throw InputError("env= does not apply to {}", parsed.runtime);
+    }
+    if (parsed.name.empty()) {
+      parsed.name = default_name(parsed);
+    }
+    return parsed;
+  } catch (const InputError& error) {
+    throw InputError("-r {}: {}", spec, error.what());
+  }
+}
+
+std::vector<RuntimeSpec> parse_runtime_specs(const std::vector<std::string>& specs) {
+  if (specs.size() > max_contestants) {
+    throw InputError("{} contestants are past the limit of {}", specs.size(), max_contestants);
+  }
+  std::vector<RuntimeSpec> parsed;
+  std::set<std::string> names;
+  for (const std::string& spec : specs) {
+    RuntimeSpec& row = parsed.emplace_back(parse_runtime_spec(spec));
+    const std::string wanted = row.name;
+    for (int copy = 2; !names.insert(row.name).second; ++copy) {
+      if (wanted != default_name(row)) {
+        throw InputError("two contestants are named \"{}\"; give each its own name=", wanted);
+      }
+      row.name = text("{}-{}", wanted, copy);
+    }
+  }
+  return parsed;
+}
+
+}  // namespace runoff

@@ -1,0 +1,178 @@
+#include "worker/client.h"
+
+#include <algorithm>
+
+#include "worker/messages.h"
+
+namespace runoff {
+namespace {
+
+constexpr double greeting_limit_s = 60;
+// For work of unknown length: loading, and the first call.
+constexpr double open_limit_s = 600;
+// Once a call's time is known, a worker that takes this much longer has hung.
+constexpr double hang_factor = 20;
+constexpr double least_limit_s = 60;
+constexpr double tick_s = 1;
+constexpr size_t reason_limit = 600;
+
+// Messages cost a few milliseconds. A worker whose reports leave much more than that unexplained,
+// slice after slice, is not timing all its work.
+constexpr double least_accounted_share = 0.8;
+constexpr double messaging_allowance_ns = 10e6;
+constexpr double allowance_per_sample_ns = 2e3;
+constexpr int most_slices_unaccounted = 4;
+
+std::string last_words(const os::Process& process) {
+  std::vector<std::string> lines = split(trim(process.output_tail()), '\n');
+  lines.erase(lines.begin(), lines.end() - std::min<ptrdiff_t>(std::ssize(lines), 2));
+  const std::string words = one_line(join(lines, " "), 240);
+  return words.empty() ? "" : "; its last output: " + words;
+}
+
+template <class Work>
+auto within_protocol(const std::string& what, Work work) {
+  try {
+    return work();
+  } catch (const Json::exception& error) {
+    throw Error("the worker's {} breaks the protocol: {}", what, one_line(error.what(), 200));
+  }
+}
+
+void throw_if_error(const Json& reply) {
+  if (reply.value("error", Json()).is_null()) {
+    return;
+  }
+  const std::string message = one_line(reply["error"].value("message", "failed"), reason_limit);
+  if (reply["error"].value("kind", "") == "unavailable") {
+    throw UnavailableError(message);
+  }
+  throw Error(message);
+}
+
+struct Outputs {
+  PlacedSample places;
+};
+
+void from_json(const Json& json, Outputs& outputs) {
+  json.at("outputs").get_to(outputs.places);
+}
+
+}  // namespace
+
+Worker::Worker(const os::Command& command, std::optional<double> timeout_s, Progress& progress)
+    : process_(command), timeout_s_(timeout_s), progress_(progress) {
+  const Json greeting = receive("start-up", greeting_limit_s);
+  within_protocol("greeting", [&] {
+    throw_if_error(greeting);
+    if (greeting.at("protocol") != protocol_version) {
+      throw Error("the worker speaks protocol {}, and runoff speaks {}",
+                  serialise_message(greeting["protocol"]), protocol_version);
+    }
+    version_ = one_line(greeting.value("version", ""), 40);
+    greeting.at("capabilities").at("ops").get_to(ops_);
+  });
+}
+
+Json Worker::receive(const std::string& activity, double usual_limit_s) {
+  const double limit_s = timeout_s_.value_or(usual_limit_s);
+  const double deadline_s = os::now_s() + limit_s;
+  for (double left_s = limit_s; left_s > 0; left_s = deadline_s - os::now_s()) {
+    try {
+      if (const auto line = process_.receive(std::min(left_s, tick_s))) {
+        return parse_message(*line);
+      }
+    } catch (const Error& error) {
+      throw Error("the worker {}", error.what());
+    }
+    if (const auto& ending = process_.ending()) {
+      throw Error("the worker {} during {}{}", *ending, activity, last_words(process_));
+    }
+    progress_.tick();
+  }
+  throw Error("the worker hung during {}: no answer in {:.0f} s (--timeout sets the limit){}",
+              activity, limit_s, last_words(process_));
+}
+
+template <class Reply>
+Reply Worker::ask(const std::string& op, Json request, double usual_limit_s) {
+  if (std::ranges::count(ops_, op) == 0) {
+    throw Error("the worker does not offer `{}`", op);
+  }
+  request["id"] = ++last_id_;
+  request["op"] = op;
+  process_.send(serialise_message(request));
+  const Json reply = receive("`" + op + "`", usual_limit_s);
+  return within_protocol("reply to `" + op + "`", [&] {
+    throw_if_error(reply);
+    if (reply.at("id") != last_id_) {
+      throw Error("the worker answered another request than it was asked");
+    }
+    return reply.get<Reply>();
+  });
+}
+
+double Worker::limit_for_calls_s(double calls, double duration_s) const {
+  return slowest_call_s_ == 0
+             ? open_limit_s
+             : std::max(least_limit_s, hang_factor * (calls * slowest_call_s_ + duration_s));
+}
+
+InEffect Worker::load(const LoadOptions& options) {
+  return ask<InEffect>("load", options, open_limit_s);
+}
+
+TensorSet Worker::infer(const PlacedSample& inputs, const Path& output_file) {
+  const double start_s = os::now_s();
+  auto outputs = ask<Outputs>("infer", {{"inputs", inputs}, {"output_file", output_file.string()}},
+                              limit_for_calls_s(1, 0));
+  slowest_call_s_ = std::max(slowest_call_s_, os::now_s() - start_s);
+  for (TensorPlace& place : outputs.places) {
+    place.file = output_file.string();
+  }
+  TensorSet tensors = TensorReader().read(outputs.places);
+  for (NamedTensor& output : tensors) {
+    output.tensor = output.tensor.clone();
+  }
+  return tensors;
+}
+
+void Worker::bind(const std::vector<PlacedSample>& samples) {
+  ask<Json>("bind", {{"samples", samples}}, least_limit_s);
+}
+
+SliceTimes Worker::time(const SliceRequest& request) {
+  const auto calls = static_cast<double>(
+      request.untimed + request.batch * std::max(request.min_samples, request.group));
+  const int64_t start_ns = os::now_ns();
+  auto times = ask<SliceTimes>(
+      "time", request, limit_for_calls_s(calls, static_cast<double>(request.duration_ns) * 1e-9));
+  audit(request, times, static_cast<double>(os::now_ns() - start_ns));
+  slowest_call_s_ =
+      std::max(slowest_call_s_, 1e-9 * static_cast<double>(std::ranges::max(times.samples_ns)) /
+                                    static_cast<double>(request.batch));
+  return times;
+}
+
+void Worker::audit(const SliceRequest& request, const SliceTimes& times, double wall_ns) {
+  const int64_t count = std::ssize(times.samples_ns);
+  if (count < request.min_samples || count > request.max_samples || times.untimed_ns < 0 ||
+      times.overhead_ns < 0 || std::ranges::min(times.samples_ns) <= 0) {
+    throw Error("the worker reported impossible times, or another number than it was asked for");
+  }
+  auto claimed_ns = static_cast<double>(times.untimed_ns);
+  for (const int64_t sample : times.samples_ns) {
+    claimed_ns += static_cast<double>(sample);
+  }
+  const double allowance_ns =
+      messaging_allowance_ns + allowance_per_sample_ns * static_cast<double>(count);
+  const bool unaccounted =
+      claimed_ns < least_accounted_share * wall_ns && wall_ns - claimed_ns > allowance_ns;
+  slices_unaccounted_ = unaccounted ? slices_unaccounted_ + 1 : 0;
+  if (slices_unaccounted_ >= most_slices_unaccounted || claimed_ns > 1.01 * wall_ns + 1e6) {
+    throw Error("the worker's times do not add up: it reported {} for a slice that took {}",
+                format_duration_ms(claimed_ns * 1e-6), format_duration_ms(wall_ns * 1e-6));
+  }
+}
+
+}  // namespace runoff

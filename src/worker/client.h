@@ -1,0 +1,47 @@
+// The coordinator's end of the protocol. It trusts nothing that a worker says.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "base/progress.h"
+#include "os/process.h"
+#include "worker/tensor_file.h"
+#include "worker/timing_loop.h"
+
+namespace runoff {
+
+// A running worker. Every method throws UnavailableError or Error, with the cause, if the worker
+// reports a failure, dies, hangs or breaks the protocol.
+class Worker {
+ public:
+  // Starts it and waits for its greeting. Without `timeout_s`, each kind of request gets a time
+  // limit that suits it.
+  Worker(const os::Command& command, std::optional<double> timeout_s, Progress& progress);
+
+  const std::string& version() const { return version_; }
+  os::Process& process() { return process_; }
+
+  InEffect load(const LoadOptions& options);
+  // The outputs are copies. `output_file` is this worker's alone.
+  TensorSet infer(const PlacedSample& inputs, const Path& output_file);
+  void bind(const std::vector<PlacedSample>& samples);
+  SliceTimes time(const SliceRequest& request);
+
+ private:
+  nlohmann::json receive(const std::string& activity, double usual_limit_s);
+  template <class Reply>
+  Reply ask(const std::string& op, nlohmann::json request, double usual_limit_s);
+  double limit_for_calls_s(double calls, double duration_s) const;
+  void audit(const SliceRequest& request, const SliceTimes& times, double wall_ns);
+
+  os::Process process_;
+  std::optional<double> timeout_s_;
+  Progress& progress_;
+  std::string version_;
+  std::vector<std::string> ops_;
+  int64_t last_id_ = 0;
+  double slowest_call_s_ = 0;
+  int slices_unaccounted_ = 0;
+};
+
+}  // namespace runoff

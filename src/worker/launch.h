@@ -1,0 +1,19 @@
+// From a contestant's spec to the command that starts its worker.
+#pragma once
+
+#include "os/process.h"
+#include "runtimes/spec.h"
+
+namespace runoff {
+
+struct Launch {
+  os::Command command;
+  // The library, interpreter or program that was found.
+  Path location;
+};
+
+// Throws UnavailableError, with the command that installs what is missing. `scratch` must outlive
+// the workers.
+Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch);
+
+}  // namespace runoff

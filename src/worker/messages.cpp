@@ -1,0 +1,144 @@
+#include "worker/messages.h"
+
+namespace runoff {
+namespace {
+
+Json describe(const std::string& name, const TensorType& type) {
+  return {{"name", name}, {"dtype", dtype_name(type.dtype)}, {"shape", type.shape}};
+}
+
+// Other languages' JSON writers turn whole numbers into floats. Out of range, they saturate.
+int64_t whole_number(const Json& json) {
+  return json.is_number_float() ? convert<int64_t>(json.get<double>()) : json.get<int64_t>();
+}
+
+std::vector<int64_t> whole_numbers(const Json& json) {
+  std::vector<int64_t> numbers;
+  for (const Json& item : json.get_ref<const Json::array_t&>()) {
+    numbers.push_back(whole_number(item));
+  }
+  return numbers;
+}
+
+TensorType type_in(const Json& json) {
+  const auto name = json.at("dtype").get<std::string>();
+  const std::optional<DType> dtype = dtype_from_name(name);
+  if (!dtype) {
+    throw Error("\"{}\" is not one of the protocol's types", name);
+  }
+  return {*dtype, whole_numbers(json.at("shape"))};
+}
+
+}  // namespace
+
+Json parse_message(const std::string& line) {
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*part*/) {
+    if (depth > max_message_depth) {
+      throw Error("sent a message nested more than {} deep", max_message_depth);
+    }
+    return true;
+  };
+  Json message = Json::parse(line, limit_depth, false);
+  if (!message.is_object()) {
+    throw Error("sent a line that is not a JSON object: {}", one_line(line, 80));
+  }
+  return message;
+}
+
+std::string serialise_message(const Json& message) {
+  return message.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void to_json(Json& json, const TensorPlace& place) {
+  json = describe(place.name, place.type);
+  json["file"] = place.file;
+  json["offset"] = place.offset;
+}
+
+void from_json(const Json& json, TensorPlace& place) {
+  place = {json.at("name").get<std::string>(), type_in(json), json.value("file", ""),
+           static_cast<uint64_t>(whole_number(json.at("offset")))};
+}
+
+void to_json(Json& json, const LoadOptions& options) {
+  json = {{"model", options.model.string()}, {"device", options.device},
+          {"precision", options.precision},  {"threads", options.threads},
+          {"optimize", options.optimize},    {"fixed_shapes", options.fixed_shapes},
+          {"options", options.options},      {"inputs", Json::array()},
+          {"outputs", options.outputs}};
+  for (const InputSignature& input : options.inputs) {
+    json["inputs"].emplace_back(describe(input.name, input.type))["dimension_names"] =
+        input.dimension_names;
+  }
+}
+
+void from_json(const Json& json, LoadOptions& options) {
+  options.model = json.at("model").get<std::string>();
+  json.at("device").get_to(options.device);
+  json.at("precision").get_to(options.precision);
+  json.at("threads").get_to(options.threads);
+  json.at("optimize").get_to(options.optimize);
+  json.at("fixed_shapes").get_to(options.fixed_shapes);
+  json.at("options").get_to(options.options);
+  json.at("outputs").get_to(options.outputs);
+  for (const Json& input : json.at("inputs")) {
+    options.inputs.push_back({input.at("name").get<std::string>(), type_in(input),
+                              input.at("dimension_names").get<std::vector<std::string>>()});
+  }
+}
+
+void to_json(Json& json, const InEffect& effect) {
+  json = {{"device", effect.device}, {"threads", effect.threads}, {"settings", effect.settings}};
+  if (!effect.precision.empty()) {
+    json["precision"] = effect.precision;
+  }
+  if (effect.flush_denormals) {
+    json["flush_denormals"] = *effect.flush_denormals;
+  }
+}
+
+void from_json(const Json& json, InEffect& effect) {
+  effect.device = json.value("device", "cpu");
+  effect.precision = json.value("precision", "");
+  effect.threads = convert<int>(json.value("threads", 0.0));
+  if (const Json flush = json.value("flush_denormals", Json()); !flush.is_null()) {
+    effect.flush_denormals = flush.get<bool>();
+  }
+  const Json settings = json.value("settings", Json::object());
+  for (const auto& [key, value] : settings.get_ref<const Json::object_t&>()) {
+    effect.settings[key] = value.is_string() ? value.get<std::string>() : serialise_message(value);
+  }
+}
+
+void to_json(Json& json, const SliceRequest& request) {
+  json = {{"first", request.first},
+          {"untimed", request.untimed},
+          {"batch", request.batch},
+          {"group", request.group},
+          {"min_samples", request.min_samples},
+          {"max_samples", request.max_samples},
+          {"duration_ns", request.duration_ns}};
+}
+
+void from_json(const Json& json, SliceRequest& request) {
+  json.at("first").get_to(request.first);
+  json.at("untimed").get_to(request.untimed);
+  json.at("batch").get_to(request.batch);
+  json.at("group").get_to(request.group);
+  json.at("min_samples").get_to(request.min_samples);
+  json.at("max_samples").get_to(request.max_samples);
+  json.at("duration_ns").get_to(request.duration_ns);
+}
+
+void to_json(Json& json, const SliceTimes& times) {
+  json = {{"untimed_ns", times.untimed_ns},
+          {"samples_ns", times.samples_ns},
+          {"overhead_ns", times.overhead_ns}};
+}
+
+void from_json(const Json& json, SliceTimes& times) {
+  times = {whole_number(json.at("untimed_ns")), whole_numbers(json.at("samples_ns")),
+           whole_number(json.at("overhead_ns"))};
+}
+
+}  // namespace runoff

@@ -1,0 +1,31 @@
+// The protocol's messages as JSON, for both of its ends. See docs/protocol.md.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "worker/tensor_file.h"
+#include "worker/timing_loop.h"
+
+namespace runoff {
+
+using Json = nlohmann::json;
+
+inline constexpr int protocol_version = 1;
+inline constexpr int max_message_depth = 32;
+
+// Throws Error unless the line is a JSON object within the limits.
+Json parse_message(const std::string& line);
+std::string serialise_message(const Json& message);
+
+void to_json(Json& json, const TensorPlace& place);
+void from_json(const Json& json, TensorPlace& place);
+void to_json(Json& json, const LoadOptions& options);
+void from_json(const Json& json, LoadOptions& options);
+void to_json(Json& json, const InEffect& effect);
+void from_json(const Json& json, InEffect& effect);
+void to_json(Json& json, const SliceRequest& request);
+void from_json(const Json& json, SliceRequest& request);
+void to_json(Json& json, const SliceTimes& times);
+void from_json(const Json& json, SliceTimes& times);
+
+}  // namespace runoff

@@ -1,0 +1,100 @@
+#include "worker/server.h"
+
+#include "os/process.h"
+#include "worker/messages.h"
+
+namespace runoff {
+namespace {
+
+class Server {
+ public:
+  explicit Server(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runtime)) {}
+
+  Json answer(const Json& request) {
+    const auto op = request.at("op").get<std::string>();
+    if (op == "load" && !loaded_) {
+      Json reply = runtime_->load(request.get<LoadOptions>());
+      loaded_ = true;
+      return reply;
+    }
+    if (op == "infer" && loaded_) {
+      return infer(request);
+    }
+    if (op == "bind" && loaded_) {
+      bound_.clear();
+      for (const Json& sample : request.at("samples")) {
+        bound_.push_back(bind(sample));
+      }
+      return Json::object();
+    }
+    if (op == "time") {
+      return time_slice(bound_, request.get<SliceRequest>());
+    }
+    throw InputError("\"{}\" is unknown, or out of order", op);
+  }
+
+ private:
+  std::unique_ptr<Call> bind(const Json& inputs) {
+    return runtime_->bind(inputs_.read(inputs.get<PlacedSample>()));
+  }
+
+  Json infer(const Json& request) {
+    const std::unique_ptr<Call> call = bind(request.at("inputs"));
+    call->run();
+    const auto file = request.at("output_file").get<std::string>();
+    TensorWriter& writer = outputs_.try_emplace(file, file).first->second;
+    writer.rewind();
+    return {{"outputs", writer.append(call->outputs())}};
+  }
+
+  TensorReader inputs_;
+  std::map<std::string, TensorWriter> outputs_;
+  std::unique_ptr<Runtime> runtime_;
+  std::vector<std::unique_ptr<Call>> bound_;
+  bool loaded_ = false;
+};
+
+Json reply_or_error(const std::function<Json()>& work) {
+  const auto failure = [](const char* kind, const char* message) {
+    return Json{{"error", {{"kind", kind}, {"message", message}}}};
+  };
+  try {
+    return work();
+  } catch (const UnavailableError& error) {
+    return failure("unavailable", error.what());
+  } catch (const std::bad_alloc&) {
+    return failure("failed", "it ran out of memory");
+  } catch (const std::exception& error) {
+    return failure("failed", error.what());
+  }
+}
+
+}  // namespace
+
+void serve_worker(const std::string& name, const std::function<std::unique_ptr<Runtime>()>& open) {
+  os::ParentChannel channel;
+  std::optional<Server> server;
+  Json greeting = reply_or_error([&] {
+    std::unique_ptr<Runtime> runtime = open();
+    const std::string version = runtime->version();
+    server.emplace(std::move(runtime));
+    return Json{
+        {"runtime", name},
+        {"version", version},
+        {"capabilities", {{"ops", {"load", "infer", "bind", "time"}}, {"max_in_flight", 1}}}};
+  });
+  greeting["protocol"] = protocol_version;
+  channel.send(serialise_message(greeting));
+  while (server) {
+    const std::optional<std::string> line = channel.receive();
+    if (!line) {
+      return;
+    }
+    const Json request = parse_message(*line);
+    Json reply = reply_or_error([&] { return server->answer(request); });
+    reply["id"] = request.value("id", Json());
+    channel.send(serialise_message(reply));
+  }
+}
+
+}  // namespace runoff
