@@ -1,0 +1,1 @@
+"""The Python side of runoff: contestants without a C interface, and the export to ONNX."""

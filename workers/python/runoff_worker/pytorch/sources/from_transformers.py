@@ -1,0 +1,90 @@
+"""hf:REPO, for a repository that holds a transformers model. None of its own code is run."""
+
+import inspect
+from typing import Any
+
+import torch
+import transformers
+
+from runoff_worker.errors import WorkerError, cause_of, missing_module, some_of
+from runoff_worker.pytorch.calls import Named
+from runoff_worker.pytorch.sources.built import Built, Source
+from runoff_worker.pytorch.weights import load_weights
+
+SEQUENCE_LENGTH = 128
+IMAGE_SIZE = 224
+AUDIO_SAMPLES = 16000
+FUNCTION_CURE = "build the model and its inputs in file.py:function"
+
+
+def build(source: Source) -> Built:
+    where = {"revision": source.part, "trust_remote_code": False}
+    try:
+        config = transformers.AutoConfig.from_pretrained(source.name, **where)
+        architecture = next(iter(config.architectures or []), "")
+        model_class = getattr(transformers, architecture, None) or transformers.AutoModel
+        module, loading = model_class.from_pretrained(
+            source.name, output_loading_info=True, **where
+        )
+    except Exception as error:
+        if missing_module(error):
+            raise
+        raise WorkerError(
+            f"transformers cannot load it ({cause_of(error)}); if it needs code of its own, "
+            + FUNCTION_CURE
+        ) from error
+    module.float()
+    parameters = inspect.signature(module.forward).parameters
+    # One forward pass is measured, so no cache of keys and values is returned.
+    constants = {"use_cache": False} if "use_cache" in parameters else {}
+    built = Built(module, kwargs=_examples(module, set(parameters)) | constants)
+    if source.weights:
+        load_weights(module, source.weights)
+    elif missing := sorted(loading["missing_keys"]):
+        built.warnings.append(f"the repository lacks {some_of(missing)}, which are seeded")
+    return built
+
+
+def _examples(module: torch.nn.Module, parameters: set[str]) -> Named:
+    config = module.config
+    main = module.main_input_name
+    # CLIP and its kin take text and an image together.
+    is_dual = hasattr(config, "vision_config") and {"input_ids", "pixel_values"} <= parameters
+    inputs: Named = {}
+    if main == "input_ids" or is_dual:
+        inputs |= _text_inputs(getattr(config, "text_config", config), parameters)
+    if main == "pixel_values" or is_dual:
+        inputs["pixel_values"] = _image(
+            getattr(config, "vision_config", getattr(config, "encoder", config))
+        )
+    if main == "input_values":
+        inputs[main] = torch.randn(1, AUDIO_SAMPLES)
+    if main == "input_features" and hasattr(config, "num_mel_bins"):
+        # Whisper's encoder halves the number of frames.
+        inputs[main] = torch.randn(1, config.num_mel_bins, 2 * config.max_source_positions)
+    if not inputs:
+        raise WorkerError(f'runoff cannot make up its input "{main}"; {FUNCTION_CURE}')
+    if config.is_encoder_decoder and "decoder_input_ids" in parameters:
+        inputs["decoder_input_ids"] = torch.ones(1, SEQUENCE_LENGTH, dtype=torch.int64)
+    return inputs
+
+
+def _text_inputs(config: Any, parameters: set[str]) -> Named:
+    length = min(SEQUENCE_LENGTH, getattr(config, "max_position_embeddings", SEQUENCE_LENGTH))
+    ids = torch.randint(config.vocab_size, (1, length))
+    # Some classifiers read their answer at the end-of-sequence token.
+    end = getattr(config, "eos_token_id", None)
+    if isinstance(end, int) and end < config.vocab_size:
+        ids[:, -1] = end
+    inputs = {"input_ids": ids}
+    if "attention_mask" in parameters:
+        inputs["attention_mask"] = torch.ones_like(ids)
+    if "token_type_ids" in parameters and getattr(config, "type_vocab_size", 0) > 1:
+        inputs["token_type_ids"] = torch.zeros_like(ids)
+    return inputs
+
+
+def _image(config: Any) -> torch.Tensor:
+    size = getattr(config, "image_size", IMAGE_SIZE)
+    height, width = (size, size) if isinstance(size, int) else size
+    return torch.randn(1, getattr(config, "num_channels", 3), height, width)
