@@ -1,0 +1,45 @@
+// The code of one step in a run, and what it is handed.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+
+namespace runoff::engine {
+
+class ThreadPool;
+
+// Working memory that a kernel needs during its own step only.
+struct Scratch {
+  size_t shared_bytes = 0;
+  size_t thread_bytes = 0;
+};
+
+struct Buffers {
+  std::span<const std::byte* const> inputs;  // Null where omitted.
+  std::span<std::byte* const> outputs;
+  // The rest is for fast kernels.
+  ThreadPool* pool = nullptr;
+  std::byte* scratch = nullptr;
+  Scratch scratch_sizes;
+
+  template <class T>
+  const T* input(size_t slot) const {
+    return slot < inputs.size() ? reinterpret_cast<const T*>(inputs[slot]) : nullptr;
+  }
+  template <class T>
+  T* output(size_t slot = 0) const {
+    return reinterpret_cast<T*>(outputs[slot]);
+  }
+  float* shared_scratch() const { return reinterpret_cast<float*>(scratch); }
+  float* thread_scratch(int thread) const {
+    return reinterpret_cast<float*>(scratch + scratch_sizes.shared_bytes +
+                                    thread * scratch_sizes.thread_bytes);
+  }
+};
+
+// Holds all that shapes and attributes decide. It neither allocates nor changes its own state, and
+// is not called if all its outputs are empty.
+using Kernel = std::function<void(const Buffers&)>;
+
+}  // namespace runoff::engine

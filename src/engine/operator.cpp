@@ -1,0 +1,70 @@
+#include "engine/operator.h"
+
+namespace runoff::engine {
+
+const Value& Call::input(size_t slot) const {
+  if (!has(slot)) {
+    throw InputError("input {} is missing", slot);
+  }
+  return program_.values[operation_.inputs[slot]];
+}
+
+int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
+  return node().get<int64_t>(attribute, fallback);
+}
+
+std::vector<int64_t> Call::integers(size_t slot) const {
+  const Value& value = input(slot);
+  const DType held = value.type.dtype;
+  if ((held != DType::int64 && held != DType::int32) || value.type.shape.size() > 1) {
+    throw InputError("input {} must be a list of integers, not {}", slot, value.type.describe());
+  }
+  if (!value.constant) {
+    throw UnsupportedError("the output's shape depends on the data in input {}", slot);
+  }
+  return value.load().to_vector<int64_t>();
+}
+
+std::optional<std::vector<int64_t>> Call::integers(std::string_view attribute, size_t slot,
+                                                   int64_t moved_in) const {
+  const auto* listed = node().find<std::vector<int64_t>>(attribute);
+  if (opset() < moved_in ? has(slot) : listed != nullptr) {
+    throw InputError("{} must be an attribute before opset {} and an input from then on", attribute,
+                     moved_in);
+  }
+  if (has(slot)) {
+    return integers(slot);
+  }
+  return listed == nullptr ? std::nullopt : std::optional(*listed);
+}
+
+DType Call::common_dtype() const {
+  for (size_t slot = 1; slot < input_count(); ++slot) {
+    if (has(slot) && dtype(slot) != dtype(0)) {
+      throw InputError("inputs of types {} and {} are mixed", dtype_name(dtype(0)),
+                       dtype_name(dtype(slot)));
+    }
+  }
+  return dtype(0);
+}
+
+void Call::require_float32() const {
+  if (common_dtype() != DType::float32) {
+    throw UnsupportedError("only float32 is implemented, not {}", dtype_name(dtype(0)));
+  }
+}
+
+void check_signature(const Operator& definition, const Node& node, int64_t opset) {
+  if (opset < definition.first_opset || opset > newest_opset) {
+    throw UnsupportedError("opsets {} to {} are implemented, and the model has opset {}",
+                           definition.first_opset, newest_opset, opset);
+  }
+  if (node.inputs.empty() || node.inputs.size() > definition.max_inputs) {
+    throw InputError("it cannot take {}", counted(std::ssize(node.inputs), "input"));
+  }
+  if (node.outputs.empty()) {
+    throw InputError("it has no output");
+  }
+}
+
+}  // namespace runoff::engine

@@ -1,0 +1,29 @@
+// Axis and broadcasting rules that many operators share. All throw InputError for a bad operand.
+#pragma once
+
+#include "base/shape.h"
+
+namespace runoff::engine::ops {
+
+// A negative axis counts from the end.
+size_t resolve_axis(int64_t axis, size_t rank);
+// For each of `rank` axes, whether it is listed. None may be listed twice.
+std::vector<bool> mark_axes(const std::vector<int64_t>& axes, size_t rank);
+
+// The number of elements that axes [first, last) span.
+int64_t span_of(const Shape& shape, size_t first, size_t last);
+
+// A tensor seen as three axes: those before one axis, that axis, and those after it.
+struct AxisSplit {
+  int64_t outer;
+  int64_t size;
+  int64_t inner;
+};
+AxisSplit split_at(const Shape& shape, size_t axis);
+
+// NumPy's rule.
+Shape broadcast_shapes(const Shape& left, const Shape& right);
+// The strides that read a tensor of shape `from` as if it had shape `to`.
+Shape broadcast_strides(const Shape& from, const Shape& to);
+
+}  // namespace runoff::engine::ops

@@ -1,0 +1,159 @@
+// Operators that copy elements of any type to other places.
+#include <algorithm>
+
+#include "base/strided.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/ops.h"
+
+namespace runoff::engine::ops {
+namespace {
+
+// The output is the input read from element `first` on, with these strides.
+Binding strided_copy(const TensorType& output, const Shape& strides, int64_t first) {
+  const StridedWalk<1> walk(output.shape, {strides});
+  const size_t size = dtype_size(output.dtype);
+  return {{output}, [walk, size, first](const Buffers& buffers) {
+            gather_strided(walk, size, buffers.inputs[0] + first * size, buffers.outputs[0]);
+          }};
+}
+
+struct SliceRange {
+  int64_t first = 0;
+  int64_t count = 0;
+  int64_t step = 1;
+};
+
+SliceRange resolve_slice(int64_t size, int64_t start, int64_t end, int64_t step) {
+  if (step == 0) {
+    throw InputError("a step is 0");
+  }
+  if (size == 0) {
+    return {};
+  }
+  // Any longer step also takes one element, and this one cannot overflow a stride.
+  step = std::clamp(step, -size, size);
+  start = start < 0 ? start + size : start;
+  end = end < 0 ? end + size : end;
+  const bool forwards = step > 0;
+  start = std::clamp<int64_t>(start, 0, forwards ? size : size - 1);
+  end = forwards ? std::clamp<int64_t>(end, 0, size) : std::clamp<int64_t>(end, -1, size - 1);
+  const int64_t distance = std::max<int64_t>(forwards ? end - start : start - end, 0);
+  return {start, divide_up(distance, std::abs(step)), step};
+}
+
+template <class Index>
+Kernel gather_kernel(AxisSplit data, int64_t index_count, size_t element_size) {
+  const int64_t row_bytes = data.inner * static_cast<int64_t>(element_size);
+  return [=](const Buffers& buffers) {
+    std::byte* output = buffers.outputs[0];
+    for (int64_t outer = 0; outer < data.outer; ++outer) {
+      for (const int64_t index : std::span(buffers.input<Index>(1), index_count)) {
+        if (index < -data.size || index >= data.size) {
+          throw InputError("index {} is out of range for an axis of size {}", index, data.size);
+        }
+        const int64_t row = outer * data.size + (index < 0 ? index + data.size : index);
+        output = std::copy_n(buffers.inputs[0] + row * row_bytes, row_bytes, output);
+      }
+    }
+  };
+}
+
+}  // namespace
+
+Binding permute(const TensorType& input, const std::vector<size_t>& order) {
+  const Shape dense = strides_of(input.shape);
+  TensorType output{input.dtype, {}};
+  Shape strides;
+  for (const size_t axis : order) {
+    output.shape.push_back(input.shape[axis]);
+    strides.push_back(dense[axis]);
+  }
+  return strided_copy(output, strides, 0);
+}
+
+Binding transpose(const Call& call) {
+  const size_t rank = call.shape(0).size();
+  Shape reversed;
+  for (int64_t axis = std::ssize(call.shape(0)); axis-- > 0;) {
+    reversed.push_back(axis);
+  }
+  const Shape listed = call.node().get("perm", reversed);
+  if (!std::ranges::is_permutation(listed, reversed)) {
+    throw InputError("perm does not list each of {} axes once", rank);
+  }
+  return permute(call.type(0), {listed.begin(), listed.end()});
+}
+
+Binding slice(const Call& call) {
+  constexpr int64_t bounds_become_inputs = 10;
+  const auto starts = call.integers("starts", 1, bounds_become_inputs);
+  const auto ends = call.integers("ends", 2, bounds_become_inputs);
+  const auto axes = call.integers("axes", 3, bounds_become_inputs);
+  const auto steps = call.integers("steps", 4, bounds_become_inputs);
+  if (!starts || !ends || ends->size() != starts->size() ||
+      (axes && axes->size() != starts->size()) || (steps && steps->size() != starts->size())) {
+    throw InputError("starts, ends, axes and steps must be lists of one length");
+  }
+  TensorType output = call.type(0);
+  if (axes) {
+    mark_axes(*axes, output.shape.size());
+  }
+  Shape strides = strides_of(output.shape);
+  int64_t first = 0;
+  for (int64_t entry = 0; entry < std::ssize(*starts); ++entry) {
+    const size_t axis = resolve_axis(axes ? (*axes)[entry] : entry, output.shape.size());
+    const SliceRange range = resolve_slice(output.shape[axis], (*starts)[entry], (*ends)[entry],
+                                           steps ? (*steps)[entry] : 1);
+    first += range.first * strides[axis];
+    strides[axis] *= range.step;
+    output.shape[axis] = range.count;
+  }
+  return strided_copy(output, strides, first);
+}
+
+Binding gather(const Call& call) {
+  const Shape& data = call.shape(0);
+  const Shape& indices = call.shape(1);
+  if (call.dtype(1) != DType::int64 && call.dtype(1) != DType::int32) {
+    throw InputError("indices must be int32 or int64, not {}", dtype_name(call.dtype(1)));
+  }
+  const size_t axis = resolve_axis(call.integer("axis", 0), data.size());
+  Shape sizes = data;
+  const auto place = sizes.erase(sizes.begin() + static_cast<int64_t>(axis));
+  sizes.insert(place, indices.begin(), indices.end());
+  const auto make = call.dtype(1) == DType::int64 ? gather_kernel<int64_t> : gather_kernel<int32_t>;
+  return {{{call.dtype(0), sizes}},
+          make(split_at(data, axis), element_count(indices), dtype_size(call.dtype(0)))};
+}
+
+Binding concat(const Call& call) {
+  if (call.node().find<int64_t>("axis") == nullptr) {
+    throw InputError("attribute axis is missing");
+  }
+  TensorType output{call.common_dtype(), call.shape(0)};
+  const size_t axis = resolve_axis(call.integer("axis", 0), output.shape.size());
+  output.shape[axis] = 0;
+  std::vector<size_t> part_bytes;
+  for (size_t slot = 0; slot < call.input_count(); ++slot) {
+    const Shape& part = call.shape(slot);
+    Shape expected = output.shape;
+    expected[axis] = part.size() == expected.size() ? part[axis] : 0;
+    if (part != expected) {
+      throw InputError("shapes {} and {} cannot be joined on axis {}", shape_text(call.shape(0)),
+                       shape_text(part), axis);
+    }
+    output.shape[axis] = std::min(output.shape[axis] + part[axis], max_elements + 1);
+    part_bytes.push_back(span_of(part, axis, part.size()) * dtype_size(output.dtype));
+  }
+  return {{output}, [part_bytes, rows = span_of(output.shape, 0, axis)](const Buffers& buffers) {
+            std::byte* next = buffers.outputs[0];
+            for (int64_t row = 0; row < rows; ++row) {
+              for (size_t slot = 0; slot < part_bytes.size(); ++slot) {
+                const size_t bytes = part_bytes[slot];
+                next = std::copy_n(buffers.inputs[slot] + row * bytes, bytes, next);
+              }
+            }
+          }};
+}
+
+}  // namespace runoff::engine::ops

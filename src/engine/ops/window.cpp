@@ -1,0 +1,123 @@
+#include "engine/ops/window.h"
+
+#include "engine/operator.h"
+
+namespace runoff::engine::ops {
+namespace {
+
+// Low enough that no product of two attributes overflows.
+constexpr int64_t largest_attribute = int64_t{1} << 30;
+
+void check_list(std::string_view name, const Shape& values, size_t count, int64_t least) {
+  if (values.size() != count) {
+    throw InputError("{} has {} values instead of {}", name, values.size(), count);
+  }
+  for (const int64_t value : values) {
+    if (value < least || value > largest_attribute) {
+      throw InputError("{} holds {}, which is not from {} to 2^30", name, value, least);
+    }
+  }
+}
+
+// `least` is also the default.
+Shape read_list(const Call& call, std::string_view name, size_t count, int64_t least) {
+  Shape values = call.node().get(name, Shape(count, least));
+  check_list(name, values, count, least);
+  return values;
+}
+
+void apply_auto_pad(WindowAxis& axis, const std::string& mode) {
+  if (mode == "NOTSET" || mode.empty()) {
+    return;
+  }
+  if (axis.pad_before != 0 || axis.pad_after != 0) {
+    throw InputError("pads and auto_pad are both given");
+  }
+  if (mode == "SAME_UPPER" || mode == "SAME_LOWER") {
+    const int64_t reach = (divide_up(axis.input, axis.stride) - 1) * axis.stride + axis.extent();
+    const int64_t total = std::max<int64_t>(reach - axis.input, 0);
+    axis.pad_before = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
+    axis.pad_after = total - axis.pad_before;
+  } else if (mode != "VALID") {
+    throw InputError("auto_pad cannot be \"{}\"", mode);
+  }
+}
+
+int64_t count_windows(const WindowAxis& axis, bool round_up) {
+  const int64_t padded = axis.pad_before + axis.input + axis.pad_after;
+  const int64_t slack = padded - axis.extent() + (round_up ? axis.stride - 1 : 0);
+  if (slack < 0) {
+    throw InputError("a window of {} does not fit a padded input of {}", axis.extent(), padded);
+  }
+  const int64_t count = slack / axis.stride + 1;
+  const bool last_starts_in_padding = round_up && axis.source(count - 1, 0) >= axis.input;
+  return last_starts_in_padding ? count - 1 : count;
+}
+
+Window read_window(const Call& call, const Shape& kernel, bool round_up) {
+  const Shape& input = call.shape(0);
+  if (input.size() < 3) {
+    throw InputError("shape {} has no spatial axis", shape_text(input));
+  }
+  const size_t rank = input.size() - 2;
+  std::array<WindowAxis, 3> axes;
+  if (rank > axes.size()) {
+    throw UnsupportedError("up to 3 spatial axes are implemented, not {}", rank);
+  }
+  check_list("kernel_shape", kernel, rank, 1);
+  element_count(kernel);  // Throws if the taps are too many to number.
+  const Shape strides = read_list(call, "strides", rank, 1);
+  const Shape dilations = read_list(call, "dilations", rank, 1);
+  const Shape pads = read_list(call, "pads", 2 * rank, 0);
+  const auto mode = call.node().get<std::string>("auto_pad", "NOTSET");
+  for (size_t index = 0; index < rank; ++index) {
+    WindowAxis& axis = axes[axes.size() - rank + index];
+    axis = {.input = input[2 + index],
+            .kernel = kernel[index],
+            .stride = strides[index],
+            .dilation = dilations[index],
+            .pad_before = pads[index],
+            .pad_after = pads[rank + index]};
+    apply_auto_pad(axis, mode);
+    axis.output = count_windows(axis, round_up);
+    // ONNX's text and its own shape inference disagree on this case.
+    if (mode == "VALID" && axis.output != count_windows(axis, false)) {
+      throw UnsupportedError("ceil_mode with auto_pad VALID is not implemented");
+    }
+  }
+  return {axes[0], axes[1], axes[2]};
+}
+
+}  // namespace
+
+Shape Window::output_shape(const Shape& input, int64_t channels) const {
+  const Shape spatial{depth.output, height.output, width.output};
+  Shape output{input[0], channels};
+  output.insert(output.end(), spatial.end() - (std::ssize(input) - 2), spatial.end());
+  return output;
+}
+
+Window convolution_window(const Call& call) {
+  const Shape& weights = call.shape(1);
+  if (weights.size() < 3) {
+    throw InputError("weights of shape {} have no spatial axis", shape_text(weights));
+  }
+  const Shape kernel(weights.begin() + 2, weights.end());
+  if (call.node().get("kernel_shape", kernel) != kernel) {
+    throw InputError("kernel_shape does not match weights of shape {}", shape_text(weights));
+  }
+  return read_window(call, kernel, false);
+}
+
+Window pooling_window(const Call& call) {
+  const Window window =
+      read_window(call, call.node().get("kernel_shape", Shape()), call.flag("ceil_mode"));
+  for (const WindowAxis& axis : {window.depth, window.height, window.width}) {
+    if (std::max(axis.pad_before, axis.pad_after) >= axis.extent()) {
+      throw InputError("the padding must be smaller than the window");
+    }
+  }
+  return window;
+}
+
+}  // namespace runoff::engine::ops

@@ -1,0 +1,85 @@
+// The graph as the passes see it: values by number, and operations in an order that can be run.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/kernel.h"
+#include "graph/graph.h"
+
+namespace runoff::engine {
+
+struct Operator;
+struct FastKernel;
+
+using ValueId = int32_t;
+inline constexpr ValueId no_value = -1;
+
+// The order of a value's elements in memory. Its shape always stays in the model's order.
+enum class Layout { standard, channels_last };
+
+// Constants are shared between plans, and their addresses identify packed weights.
+using Constant = std::shared_ptr<const StoredTensor>;
+
+struct Value {
+  TensorType type;  // Undefined until inferred.
+  Layout layout = Layout::standard;
+  Constant constant;  // Holds the elements; the shape that counts is the one in `type`.
+
+  static Value of(const Tensor& tensor);
+  // The elements of a constant.
+  Tensor load() const;
+};
+
+enum class Activation { none, relu };
+
+// Where fusion puts its operands among an operation's inputs, after those of the operator.
+inline constexpr size_t fused_bias_slot = 3;
+inline constexpr size_t residual_slot = 4;
+
+struct Operation {
+  const Operator* definition = nullptr;
+  const Node* node = nullptr;
+  std::vector<ValueId> inputs;  // no_value marks an omitted one.
+  std::vector<ValueId> outputs;
+  // The reference kernel, once the types are known. A view has none.
+  Kernel kernel;
+  // Replaces the reference kernel if set. Only these have fused operands and an activation.
+  const FastKernel* fast = nullptr;
+  Activation activation = Activation::none;
+
+  ValueId input(size_t slot) const { return slot < inputs.size() ? inputs[slot] : no_value; }
+  bool is(std::string_view op_type) const { return node->op_type == op_type; }
+  bool is_view() const { return !kernel; }
+};
+
+struct Program {
+  int64_t opset = 0;
+  std::vector<Value> values;
+  std::vector<Operation> operations;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+
+  ValueId add(Value value);
+  // For each value, how many operands and graph outputs name it.
+  std::vector<int64_t> count_uses() const;
+};
+
+// Resolves the names. The program points into the model's nodes, so the model must outlive it.
+// Throws InputError for a graph that is not well formed.
+Program lower(const Model& model);
+
+// Calls `work`, and puts the node's name before the message of what it throws.
+template <class Work>
+auto blaming(const Node& node, Work&& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", node.describe(), error.what());
+  } catch (const UnsupportedError& error) {
+    throw UnsupportedError("{}: {}", node.describe(), error.what());
+  }
+}
+
+}  // namespace runoff::engine
