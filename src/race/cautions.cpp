@@ -1,0 +1,126 @@
+#include "race/cautions.h"
+
+#include <algorithm>
+
+#include "stats/descriptive.h"
+
+namespace runoff {
+namespace {
+
+// In CPUs.
+constexpr double notable_load = 0.15;
+constexpr double notable_steal = 0.05;
+constexpr double notable_throttling = 0.005;
+constexpr double spare_cpus = 0.6;
+
+constexpr double most_clock_share = 0.02;
+// A last round this much faster than the first, in most heats, shows a warm-up that went on.
+constexpr double notable_drift = 0.9;
+
+void add_row_cautions(const Contestant& row, std::vector<std::string>& cautions) {
+  std::vector<double> drifts;
+  std::vector<double> cpus;
+  std::vector<double> clock_shares;
+  for (const Heat& heat : row.heats) {
+    drifts.push_back(stats::median(heat.rounds_ms.back()) / stats::median(heat.rounds_ms.front()));
+    cpus.push_back(heat.cpus_used);
+    clock_shares.push_back(heat.clock_overhead_ns * 1e-6 /
+                           static_cast<double>(heat.calls_per_sample) / row.latency_ms->p50);
+  }
+  const auto unsettled = std::ranges::count(row.heats, false, &Heat::warmup_settled);
+  const bool drifting =
+      drifts.size() > 2 && std::ranges::max(drifts) < 1 && stats::median(drifts) < notable_drift;
+  if (2 * unsettled >= std::ssize(row.heats) || drifting) {
+    cautions.push_back(
+        text("The times of {} were still falling after warm-up, so its figures may be "
+             "too high; give a larger --warmup.",
+             row.name));
+  }
+  if (stats::median(cpus) > row.threads + spare_cpus) {
+    cautions.push_back(
+        text("{} kept {:.1f} CPUs busy with {}, so the terms were not equal; limit "
+             "all with taskset.",
+             row.name, stats::median(cpus), counted(row.threads, "thread")));
+  }
+  if (stats::median(clock_shares) > most_clock_share) {
+    cautions.push_back(
+        text("The clock is {:.0f}% of the time of {}; leave out --runs, so that calls "
+             "are timed in batches.",
+             100 * stats::median(clock_shares), row.name));
+  }
+}
+
+}  // namespace
+
+Disturbance disturbance_between(const os::LoadCounters& before, const os::LoadCounters& after,
+                                double elapsed_s) {
+  const auto cpus = [&](double time_s) { return std::max(0.0, time_s / elapsed_s); };
+  return {cpus(after.busy_s - before.busy_s - (after.own_s - before.own_s)),
+          cpus(after.stolen_s - before.stolen_s), cpus(after.throttled_s - before.throttled_s)};
+}
+
+std::vector<std::string> machine_cautions(const os::Machine& machine) {
+  std::vector<std::string> cautions;
+  if (!machine.governor.empty() && machine.governor != "performance") {
+    cautions.push_back(
+        text("The CPU governor is {}, so the clock speed may vary; `cpupower "
+             "frequency-set -g performance` steadies it.",
+             machine.governor));
+  }
+  if (machine.on_battery) {
+    cautions.emplace_back("The machine is on battery, which lowers its speed; plug it in.");
+  }
+  if (machine.wsl) {
+    cautions.emplace_back("This is WSL, where load on the Windows side slows the race unseen.");
+  }
+  if (machine.emulated) {
+    cautions.emplace_back("The CPU is emulated, so the times say nothing about real hardware.");
+  }
+  return cautions;
+}
+
+std::vector<std::string> timing_cautions(const Result& result) {
+  std::vector<std::string> cautions = machine_cautions(result.machine);
+  const Disturbance& disturbance = result.disturbance;
+  if (disturbance.other_load > notable_load) {
+    cautions.push_back(
+        text("Other programs kept {:.1f} CPUs busy during the race; stop them for "
+             "steadier times.",
+             disturbance.other_load));
+  }
+  if (disturbance.stolen > notable_steal) {
+    cautions.push_back(
+        text("The hypervisor gave {:.2f} CPUs to other guests (steal time); a "
+             "dedicated machine is steadier.",
+             disturbance.stolen));
+  }
+  if (disturbance.throttled > notable_throttling) {
+    cautions.emplace_back(
+        "The cgroup's CPU quota throttled the race, which inflates the tails; lower --threads or "
+        "raise the quota.");
+  }
+  int most_threads = 0;
+  for (const Contestant& row : result.contestants) {
+    if (row.latency_ms) {
+      add_row_cautions(row, cautions);
+      most_threads = std::max(most_threads, row.threads);
+    }
+  }
+  if (most_threads > result.machine.logical_cpus) {
+    cautions.push_back(text("{} threads share {}; lower --threads.", most_threads,
+                            counted(result.machine.logical_cpus, "CPU")));
+  }
+  if (result.workload.distinct_shapes > 1) {
+    cautions.push_back(
+        text("The inputs have {} shapes, so all ran with dynamic shapes and the "
+             "figures pool them.",
+             result.workload.distinct_shapes));
+  } else if (!result.workload.fixed_shapes) {
+    cautions.emplace_back(
+        "A dynamic dimension has no name, so not every runtime could fix it and all ran with "
+        "dynamic shapes; export with fixed or named sizes.");
+  }
+  return cautions;
+}
+
+}  // namespace runoff

@@ -1,0 +1,125 @@
+#include "race/comparison.h"
+
+#include <algorithm>
+
+#include "stats/descriptive.h"
+#include "stats/interval.h"
+
+namespace runoff {
+namespace {
+
+template <class Field>
+double median_over(const std::vector<Heat>& heats, Field field) {
+  std::vector<double> values(heats.size());
+  std::ranges::transform(heats, values.begin(), field);
+  return stats::median(values);
+}
+
+Outcome outcome_of(const stats::RatioEstimate& estimate, double tie_margin) {
+  if (!estimate.low || !estimate.high) {
+    return Outcome::undecided;
+  }
+  // Symmetric in the logarithm, so that it does not matter which row is called a.
+  if (*estimate.low >= 1 / (1 + tie_margin) && *estimate.high <= 1 + tie_margin) {
+    return Outcome::tie;
+  }
+  if (*estimate.high < 1) {
+    return Outcome::faster;
+  }
+  return *estimate.low > 1 ? Outcome::slower : Outcome::undecided;
+}
+
+}  // namespace
+
+void summarise_heats(Contestant& row) {
+  std::vector<double> samples;
+  for (const Heat& heat : row.heats) {
+    for (const std::vector<double>& round : heat.rounds_ms) {
+      samples.insert(samples.end(), round.begin(), round.end());
+    }
+  }
+  if (samples.empty()) {
+    return;
+  }
+  std::ranges::sort(samples);
+  Latency latency{.p50 = stats::quantile(samples, 0.50),
+                  .p95 = stats::quantile(samples, 0.95),
+                  .p99 = stats::quantile(samples, 0.99),
+                  .mean = stats::mean(samples),
+                  .stddev = stats::standard_deviation(samples),
+                  .min = samples.front(),
+                  .max = samples.back(),
+                  .count = std::ssize(samples)};
+  for (const int percentile : {50, 95, 99}) {
+    if (latency.count < stats::samples_needed(percentile / 100.0)) {
+      latency.too_few_for.push_back(text("p{}", percentile));
+    }
+  }
+  row.latency_ms = latency;
+  row.cold_start = {
+      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.startup_ms; }),
+      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.load_ms; }),
+      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.first_call_ms; })};
+  row.peak_rss_mb = median_over(row.heats, &Heat::peak_rss_mb);
+}
+
+Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, double tie_margin) {
+  std::vector<double> by_heat;
+  std::vector<double> by_round;
+  for (size_t heat = 0; heat < std::min(a.heats.size(), b.heats.size()); ++heat) {
+    const auto& ours = a.heats[heat].rounds_ms;
+    const auto& theirs = b.heats[heat].rounds_ms;
+    const size_t rounds = std::min(ours.size(), theirs.size());
+    for (size_t round = 0; round < rounds; ++round) {
+      by_round.push_back(std::log(stats::median(ours[round]) / stats::median(theirs[round])));
+    }
+    by_heat.push_back(stats::mean(std::span(by_round).last(rounds)));
+  }
+  const bool over_rounds = by_heat.size() < least_heats;
+  const std::vector<double>& observations = over_rounds ? by_round : by_heat;
+  const stats::RatioEstimate estimate = stats::estimate_ratio(observations, alpha);
+  return {a.name,         b.name,
+          estimate.ratio, estimate.low,
+          estimate.high,  outcome_of(estimate, tie_margin),
+          over_rounds,    std::ssize(observations)};
+}
+
+std::vector<Comparison> compare_all(const std::vector<Contestant>& rows, double tie_margin) {
+  const auto is_timed = [](const Contestant& row) { return !row.heats.empty(); };
+  const auto timed = static_cast<double>(std::ranges::count_if(rows, is_timed));
+  const double alpha = race_error_rate / std::max(1.0, timed * (timed - 1) / 2);
+  std::vector<Comparison> comparisons;
+  for (auto a = rows.begin(); a != rows.end(); ++a) {
+    for (auto b = a + 1; b != rows.end(); ++b) {
+      if (is_timed(*a) && is_timed(*b)) {
+        const double share = std::min(a->error_share, b->error_share);
+        comparisons.push_back(compare_pair(*a, *b, alpha * share, tie_margin));
+      }
+    }
+  }
+  return comparisons;
+}
+
+const Contestant& lowest_estimate(const std::vector<const Contestant*>& rows,
+                                  const std::vector<Comparison>& comparisons) {
+  const auto worst_ratio = [&](const Contestant* row) {
+    double worst = 0;
+    for (const Contestant* other : rows) {
+      worst = std::max(worst, find_comparison(comparisons, row->name, other->name).ratio);
+    }
+    return worst;
+  };
+  return **std::ranges::min_element(rows, {}, worst_ratio);
+}
+
+std::vector<const Contestant*> candidates(const std::vector<Contestant>& rows) {
+  std::vector<const Contestant*> found;
+  for (const Contestant& row : rows) {
+    if (!row.heats.empty() && row.precision_allowed) {
+      found.push_back(&row);
+    }
+  }
+  return found;
+}
+
+}  // namespace runoff

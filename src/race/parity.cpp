@@ -1,0 +1,235 @@
+#include "race/parity.h"
+
+#include <algorithm>
+
+#include "race/parity_error.h"
+
+namespace runoff {
+namespace {
+
+// After a discrete choice, differences in less than this share of the rows prove nothing.
+constexpr double doubtful_share = 0.01;
+
+std::string position_text(int64_t index, const Shape& shape) {
+  std::vector<std::string> parts;
+  for (const int64_t stride : strides_of(shape)) {
+    parts.push_back(std::to_string(index / stride));
+    index %= stride;
+  }
+  return "[" + join(parts, ",") + "]";
+}
+
+std::string value_text(const Tensor& tensor, int64_t index) {
+  if (is_floating(tensor.dtype())) {
+    const auto value = tensor.at<double>(index);
+    return std::isnan(value) ? "NaN" : text("{:.6g}", value);
+  }
+  return tensor.dtype() == DType::uint64 ? std::to_string(tensor.at<uint64_t>(index))
+                                         : std::to_string(tensor.at<int64_t>(index));
+}
+
+// Clears the error of each index that points at a value as good as the reference's choice, and
+// returns how many there were.
+int64_t forgive_ties(const Tensor& got, const Tensor& want, const Tensor& operand, int64_t axis,
+                     double limit, std::vector<float>& errors) {
+  const auto rank = std::ssize(operand.shape());
+  if (axis < -rank || axis >= rank || operand.size() == 0) {
+    return 0;
+  }
+  const int64_t length = operand.shape()[axis < 0 ? axis + rank : axis];
+  const int64_t inner = strides_of(operand.shape())[axis < 0 ? axis + rank : axis];
+  const int64_t lines = operand.size() / length;
+  if (want.size() % lines != 0) {
+    return 0;
+  }
+  const int64_t picks = want.size() / lines;
+  int64_t ties = 0;
+  for (int64_t line = 0; line < lines; ++line) {
+    const auto offset = [&](int64_t count, int64_t at) {
+      return (line / inner * count + at) * inner + line % inner;
+    };
+    std::set<int64_t> taken;
+    for (int64_t pick = 0; pick < picks; ++pick) {
+      const int64_t index = offset(picks, pick);
+      const auto theirs = got.at<int64_t>(index);
+      const auto ours = want.at<int64_t>(index);
+      if (!taken.insert(theirs).second || errors[index] == 0 || std::min(theirs, ours) < 0 ||
+          std::max(theirs, ours) >= length) {
+        continue;
+      }
+      const auto a = operand.at<double>(offset(length, theirs));
+      const auto b = operand.at<double>(offset(length, ours));
+      if (a == b || (is_floating(operand.dtype()) && std::abs(a - b) < limit * std::abs(b))) {
+        errors[index] = 0;
+        ++ties;
+      }
+    }
+  }
+  return ties;
+}
+
+// Gathers the evidence on one output over all samples.
+class OutputJudge {
+ public:
+  OutputJudge(const std::string& name, const Answers& want, const ParityRules& rules)
+      : name_(name), rules_(rules) {
+    if (const auto found = rules.choices.find(name); found != rules.choices.end()) {
+      choice_ = &found->second;
+    }
+    for (const TensorSet& outputs : want) {
+      if (const Tensor* tensor = find_tensor(outputs, name)) {
+        pooled_.add(*tensor);
+        values_ += tensor->size();
+      }
+    }
+  }
+
+  void compare(const Tensor* got, const Tensor& want, size_t sample) {
+    if (got == nullptr) {
+      fault_ = "is missing";
+    } else if (got->dtype() != want.dtype()) {
+      fault_ = text("has type {}, not {}", dtype_name(got->dtype()), dtype_name(want.dtype()));
+    } else if (rules_.unstable.contains(name_) &&
+               (choice_ != nullptr || got->shape() == want.shape())) {
+      return;
+    } else if (got->shape() != want.shape()) {
+      compare_shapes(*got, want);
+    } else {
+      compare_values(*got, want, sample);
+    }
+  }
+
+  Judgement conclude() const {
+    Judgement judgement{.error = largest_error_};
+    const auto say = [&](Status status, const std::string& finding) {
+      judgement.status = status;
+      judgement.reason = text("output \"{}\" {}", name_, finding);
+    };
+    const bool few_rows =
+        static_cast<double>(wrong_rows_) < doubtful_share * static_cast<double>(rows_);
+    if (!fault_.empty()) {
+      say(Status::mismatch, fault_);
+    } else if (rules_.unstable.contains(name_)) {
+      say(Status::inconclusive, rules_.unstable.at(name_));
+    } else if (wrong_rows_ > 0 && choice_ != nullptr && few_rows && !stray_nan_) {
+      say(Status::inconclusive, text("differs in {} of {} rows after {}, as honest runtimes can",
+                                     wrong_rows_, rows_, choice_->op_type));
+    } else if (wrong_rows_ > 0) {
+      say(Status::mismatch, text("differs in {} of {} values; {}", wrong_values_, values_, worst_));
+    } else if (pooled_.count() == 0) {
+      say(Status::inconclusive, text("is {} on both sides, which proves nothing; give real inputs "
+                                     "with --input",
+                                     values_ == 0 ? "empty" : "NaN or infinite everywhere"));
+    } else if (ties_ > 0) {
+      say(Status::ok, text("breaks {} between equal values another way", counted(ties_, "tie")));
+    }
+    if (!fault_.empty() || wrong_rows_ > 0) {
+      judgement.differing.insert(name_);
+    }
+    return judgement;
+  }
+
+ private:
+  // A choice may keep a few rows more or fewer.
+  void compare_shapes(const Tensor& got, const Tensor& want) {
+    const int64_t gap = std::abs(got.size() - want.size());
+    if (choice_ == nullptr || got.shape().size() != want.shape().size() || gap == 0 ||
+        static_cast<double>(gap) >= doubtful_share * static_cast<double>(want.size())) {
+      fault_ = text("has shape {}, not {}", shape_text(got.shape()), shape_text(want.shape()));
+      return;
+    }
+    rows_ += want.size() / row_length(want);
+    wrong_rows_ += divide_up(gap, row_length(want));
+    wrong_values_ += gap;
+  }
+
+  int64_t row_length(const Tensor& want) const {
+    const bool by_element = !is_floating(want.dtype()) || want.shape().size() < 2 ||
+                            (choice_ != nullptr && choice_->direct);
+    return by_element ? 1 : std::max<int64_t>(want.shape().back(), 1);
+  }
+
+  void compare_values(const Tensor& got, const Tensor& want, size_t sample) {
+    std::vector<float> errors = element_errors(got, want, pooled_.root());
+    if (choice_ != nullptr && choice_->selection && sample < rules_.operands.size()) {
+      if (const Tensor* operand =
+              find_tensor(rules_.operands[sample], choice_->selection->operand)) {
+        ties_ += forgive_ties(got, want, *operand, choice_->selection->axis, rules_.limit, errors);
+      }
+    }
+    const int64_t length = row_length(want);
+    rows_ += want.size() / length;
+    int64_t last_wrong_row = -1;
+    for (int64_t index = 0; index < std::ssize(errors); ++index) {
+      const double error = errors[index];
+      largest_error_ = std::max(error, largest_error_.value_or(0));
+      if (error <= rules_.limit) {
+        continue;
+      }
+      ++wrong_values_;
+      wrong_rows_ += index / length != last_wrong_row ? 1 : 0;
+      last_wrong_row = index / length;
+      stray_nan_ = stray_nan_ || std::isnan(got.at<double>(index));
+      if (error > worst_error_) {
+        worst_error_ = error;
+        worst_ = text("at {} of sample {} it is {}, not {}", position_text(index, want.shape()),
+                      sample + 1, value_text(got, index), value_text(want, index));
+        worst_ +=
+            std::isfinite(error) ? text(" (error {:.2g}, limit {:g})", error, rules_.limit) : "";
+      }
+    }
+  }
+
+  const std::string& name_;
+  const ParityRules& rules_;
+  const Choice* choice_ = nullptr;
+  MeanSquare pooled_;
+  int64_t values_ = 0;
+  int64_t wrong_values_ = 0;
+  int64_t rows_ = 0;
+  int64_t wrong_rows_ = 0;
+  int64_t ties_ = 0;
+  bool stray_nan_ = false;
+  std::optional<double> largest_error_;
+  double worst_error_ = 0;
+  std::string worst_;
+  // A difference in name, type or shape.
+  std::string fault_;
+};
+
+int severity(const Judgement& judgement) {
+  if (judgement.status == Status::ok) {
+    return judgement.reason.empty() ? 0 : 1;
+  }
+  return judgement.status == Status::inconclusive ? 2 : 3;
+}
+
+}  // namespace
+
+Judgement judge(const Answers& got, const Answers& want, const ParityRules& rules) {
+  if (want.empty() || want[0].empty()) {
+    return {Status::inconclusive, "the model has no output that can be compared"};
+  }
+  Judgement overall;
+  for (const NamedTensor& output : want[0]) {
+    OutputJudge output_judge(output.name, want, rules);
+    for (size_t sample = 0; sample < want.size(); ++sample) {
+      if (const Tensor* wanted = find_tensor(want[sample], output.name)) {
+        output_judge.compare(find_tensor(got.at(sample), output.name), *wanted, sample);
+      }
+    }
+    Judgement one = output_judge.conclude();
+    overall.error = std::max(overall.error, one.error);
+    overall.differing.merge(one.differing);
+    if (severity(one) > severity(overall)) {
+      overall.status = one.status;
+      overall.reason = one.reason;
+    }
+  }
+  if (overall.error && !std::isfinite(*overall.error)) {
+    overall.error.reset();
+  }
+  return overall;
+}
+
+}  // namespace runoff

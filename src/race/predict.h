@@ -1,0 +1,22 @@
+// Runs a model on one runtime, for its outputs.
+#pragma once
+
+#include "race/subject.h"
+
+namespace runoff {
+
+struct PredictOptions {
+  SubjectOptions subject;
+  // Empty takes the first runtime that can load the model.
+  std::string runtime;
+  std::optional<int> threads;
+  std::optional<double> timeout_s;
+};
+
+// The outputs for each sample. Throws Error, with each runtime's reason, if none can run the model.
+std::vector<TensorSet> predict(const PredictOptions& options, Progress& progress);
+
+// One array for each output: the samples joined along the first axis. Scalars become a list.
+TensorSet join_samples(const std::vector<TensorSet>& samples);
+
+}  // namespace runoff

@@ -1,0 +1,32 @@
+// The whole job: from a model's name to a result.
+#pragma once
+
+#include "race/subject.h"
+
+namespace runoff {
+
+inline constexpr double default_budget_s = 45;
+
+// As the user typed them.
+struct RaceOptions {
+  SubjectOptions subject;
+  std::vector<std::string> runtimes;
+  std::optional<int> threads;
+  std::optional<double> timeout_s;
+  std::string reference;
+  std::optional<double> tolerance;
+  std::string label;
+
+  // False checks parity alone.
+  bool timing = true;
+  std::optional<double> budget_s;
+  std::optional<int64_t> runs;
+  std::optional<int64_t> warmup;
+  double tie_margin = 0.03;
+  std::string allowed_precision;
+};
+
+// If it is interrupted once workers have started, it returns a partial result.
+Result run_race(const RaceOptions& options, Progress& progress);
+
+}  // namespace runoff

@@ -1,0 +1,29 @@
+// Chooses the reference, collects everybody's outputs, and sets each row's parity.
+#pragma once
+
+#include "race/field.h"
+#include "race/parity.h"
+
+namespace runoff {
+
+// A row's way to its workers.
+struct Seat {
+  std::optional<Entry> entry;  // Nothing if it is unavailable.
+  // The worker that was checked, kept for the first heat.
+  std::unique_ptr<LiveWorker> worker;
+};
+
+struct RefereeOptions {
+  // A contestant's name or a runtime spec. Empty for the usual order.
+  std::string reference;
+  // Replaces the limit of every precision.
+  std::optional<double> tolerance;
+  // Timing follows, so keep the workers, and check fewer inputs if calls are slow.
+  bool timing = false;
+};
+
+// `seats` parallels result.contestants. Throws InputError if the inputs are at fault.
+void check_parity(const Subject& subject, Field& field, std::vector<Seat>& seats,
+                  const RefereeOptions& options, Result& result, Progress& progress);
+
+}  // namespace runoff

@@ -1,0 +1,34 @@
+// Heats and rounds: who runs when, and when to stop. docs/method.md gives the reasons.
+#pragma once
+
+#include "base/progress.h"
+#include "race/track.h"
+
+namespace runoff {
+
+struct Schedule {
+  // The budget runs from `start_s`, on the track's clock.
+  double start_s = 0;
+  double budget_s = 0;
+  // Rounds that are run even past the budget.
+  int64_t least_rounds = 1;
+  // Fixed counts: timed calls for each row, and warm-up calls for each worker.
+  std::optional<int64_t> runs;
+  std::optional<int64_t> warmup;
+  // With inputs of several shapes, the number of inputs: a slice takes each equally often.
+  int64_t group = 1;
+  double tie_margin = 0.03;
+  uint64_t seed = 0;
+};
+
+// Times the rows that may run, and fills in their heats. A row whose worker fails is marked so and
+// loses its samples. On Interrupted, the whole rounds so far stay in the rows.
+void run_heats(std::vector<Contestant>& rows, Track& track, const Schedule& schedule,
+               Progress& progress);
+
+// The share of the error rate that may be spent on a look at the data after this many heats; 0 if
+// no look is planned there. What all looks leave is spent when the budget ends.
+double look_share(int64_t heats);
+inline constexpr double final_share = 0.5;
+
+}  // namespace runoff

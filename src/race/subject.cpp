@@ -1,0 +1,108 @@
+#include "race/subject.h"
+
+#include "formats/onnx.h"
+
+namespace runoff {
+namespace {
+
+// A trained model often has a few; they matter when they are common.
+constexpr double notable_denormal_share = 1e-3;
+
+// A PyTorch source was built for the shapes asked for, even where its ONNX file takes others too.
+std::vector<ShapeSpec> built_shapes(const TorchForm& torch) {
+  std::vector<ShapeSpec> specs;
+  for (const ValueInfo& input : torch.inputs) {
+    specs.push_back({input.name, {}});
+    for (const Dimension& dimension : *input.dimensions) {
+      specs.back().shape.push_back(dimension.size);
+    }
+  }
+  return specs;
+}
+
+}  // namespace
+
+SourceRequest source_request(const SubjectOptions& options) {
+  SourceRequest request{.name = options.model, .weights = options.weights, .opset = options.opset};
+  for (const std::string& shape : options.shapes) {
+    request.shapes.push_back(parse_shape_spec(shape));
+  }
+  return request;
+}
+
+Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress) {
+  Subject subject{.source = source_request(options)};
+  subject.source.env = torch_env;
+  subject.files = resolve_source(subject.source, progress);
+  const std::optional<TorchForm>& torch = subject.files.torch;
+  if (subject.files.onnx.empty()) {
+    subject.model.graph = {.inputs = torch->inputs, .outputs = torch->outputs};
+    subject.survey.precision = torch->precision;
+  } else {
+    subject.model = read_onnx(subject.files.onnx);
+    subject.survey = survey_model(subject.model);
+  }
+  subject.workload = build_workload(subject.model.graph,
+                                    {.shapes = torch ? built_shapes(*torch) : subject.source.shapes,
+                                     .inputs = options.inputs,
+                                     .expected = options.expected,
+                                     .example = torch ? torch->example : Path(),
+                                     .seed = options.seed});
+  for (const std::string& note : subject.workload.notes) {
+    progress.note(note);
+  }
+  return subject;
+}
+
+WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& options) {
+  const Workload& workload = subject.workload;
+  const Path& onnx = subject.files.onnx;
+  WorkloadRecord record{
+      .model = options.model,
+      .file = onnx.string(),
+      .sha256 = onnx.empty() ? subject.files.torch->sha256 : os::file_sha256(onnx),
+      .opset = subject.model.opset(),
+      .precision = subject.survey.precision,
+      .input_files = options.inputs,
+      .synthetic_inputs = workload.synthetic(),
+      .samples = std::ssize(workload.samples),
+      .distinct_shapes = std::ssize(workload.distinct_shapes()),
+      .fixed_shapes = workload.can_fix_shapes()};
+  for (const auto& [location, path] : subject.model.data_files) {
+    record.data_sha256[location] = os::file_sha256(path);
+  }
+  if (const auto& torch = subject.files.torch) {
+    record.exporter = torch->exporter;
+    record.export_error = torch->export_error;
+    record.seeded_weights = torch->seeded_weights;
+  }
+  for (const auto& [name, tensor] : workload.samples[0]) {
+    record.inputs.emplace_back(name, tensor.type());
+  }
+  for (const ValueInfo& output : workload.outputs) {
+    record.outputs.push_back(output.name);
+  }
+  for (const ValueInfo& output : workload.left_out) {
+    record.outputs_left_out.push_back(output.name);
+  }
+  return record;
+}
+
+std::vector<std::string> workload_warnings(const Subject& subject) {
+  std::vector<std::string> warnings = subject.files.warnings;
+  for (const ValueInfo& output : subject.workload.left_out) {
+    warnings.push_back(text("Output \"{}\" ({}) is left out: only numeric tensors are compared.",
+                            output.name, output.describe()));
+  }
+  const int64_t denormals = count_denormal_weights(subject.model);
+  if (static_cast<double>(denormals) >
+      notable_denormal_share * static_cast<double>(subject.survey.parameters)) {
+    warnings.push_back(
+        text("{} weights are denormal (below 1.2e-38), which makes some CPUs many "
+             "times slower unless a runtime flushes them; set them to zero.",
+             denormals));
+  }
+  return warnings;
+}
+
+}  // namespace runoff

@@ -1,0 +1,40 @@
+// A model made ready for contestants: its files, its graph and its workload.
+#pragma once
+
+#include "graph/survey.h"
+#include "result/result.h"
+#include "sources/source.h"
+#include "workload/workload.h"
+
+namespace runoff {
+
+// As the user typed them.
+struct SubjectOptions {
+  std::string model;
+  std::string weights;
+  std::optional<int> opset;
+  std::vector<std::string> shapes;
+  std::vector<std::string> inputs;
+  std::vector<std::string> expected;
+  uint64_t seed = 0;
+};
+
+struct Subject {
+  SourceRequest source;
+  ModelFiles files;
+  // Just the signature, if the export failed.
+  Model model;
+  Survey survey;
+  Workload workload;
+};
+
+SourceRequest source_request(const SubjectOptions& options);
+// Tells `progress` what was assumed about the inputs.
+Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress);
+
+// Reads the model's files through once, to hash them.
+WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& options);
+// What a reader of the result should know about the workload.
+std::vector<std::string> workload_warnings(const Subject& subject);
+
+}  // namespace runoff

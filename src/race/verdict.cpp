@@ -1,0 +1,250 @@
+#include "race/verdict.h"
+
+#include <algorithm>
+
+#include "race/comparison.h"
+
+namespace runoff {
+namespace {
+
+using Rows = std::vector<const Contestant*>;
+
+// A smaller edge in cold start or memory is within their own noise.
+constexpr double tie_break_edge = 1.10;
+
+std::vector<std::string> names_of(const Rows& rows) {
+  std::vector<std::string> names;
+  for (const Contestant* row : rows) {
+    names.push_back(row->name);
+  }
+  return names;
+}
+
+template <class Test>
+Rows rows_where(const Result& result, Test test) {
+  Rows rows;
+  for (const Contestant& row : result.contestants) {
+    if (test(row)) {
+      rows.push_back(&row);
+    }
+  }
+  return rows;
+}
+
+struct Standing {
+  const Contestant* leader = nullptr;
+  const Contestant* winner = nullptr;
+  std::string tie_breaker;
+  Rows level;  // The leader and those that tie with it.
+  Rows undecided;
+  Rows beaten;
+};
+
+void break_tie(Standing& standing) {
+  const auto cold_start = [](const Contestant* row) { return row->cold_start->total_ms(); };
+  const auto memory = [](const Contestant* row) { return row->peak_rss_mb; };
+  Rows left = standing.level;
+  const auto narrow = [&](auto cost, const char* why) {
+    const double least = cost(*std::ranges::min_element(left, {}, cost));
+    if (std::erase_if(left, [&](auto row) { return cost(row) > least * tie_break_edge; }) > 0) {
+      standing.tie_breaker = why;
+    }
+  };
+  narrow(cold_start, "starts sooner");
+  narrow(memory, "needs less memory");
+  standing.winner = left.front();
+}
+
+Standing rank(const Rows& rows, const std::vector<Comparison>& comparisons) {
+  Standing standing{.leader = &lowest_estimate(rows, comparisons)};
+  standing.winner = standing.leader;
+  standing.level = {standing.leader};
+  const auto behind = [&](const Contestant* row) {
+    return find_comparison(comparisons, row->name, standing.leader->name);
+  };
+  Rows others = rows;
+  std::erase(others, standing.leader);
+  std::ranges::stable_sort(others, {}, [&](const Contestant* row) { return behind(row).ratio; });
+  for (const Contestant* row : others) {
+    const Outcome outcome = behind(row).outcome;
+    Rows& group = outcome == Outcome::tie      ? standing.level
+                  : outcome == Outcome::slower ? standing.beaten
+                                               : standing.undecided;
+    group.push_back(row);
+  }
+  if (standing.undecided.empty()) {
+    break_tie(standing);
+  }
+  return standing;
+}
+
+std::string interval_text(const Comparison& pair) {
+  if (!pair.low || !pair.high) {
+    return "one round, so no interval";
+  }
+  if (*pair.high > 100 * *pair.low) {
+    return "too few observations for a useful interval";
+  }
+  return text("{}95% interval {:.2f} to {:.2f}", pair.over_rounds ? "weaker " : "", *pair.low,
+              *pair.high);
+}
+
+// An interval narrows with the root of the time spent. It must either leave out 1 or fit inside the
+// tie margin, whichever is nearer.
+double time_to_settle_s(const Comparison& pair, const MethodRecord& method) {
+  constexpr double spare = 1.5;
+  // With few observations most of the width is Student's t, which soon shrinks.
+  constexpr double most_growth = 20;
+  double growth = most_growth;
+  if (pair.low && pair.high) {
+    const double gap = std::abs(std::log(pair.ratio));
+    const double room = std::max(gap, std::log1p(method.tie_margin) - gap);
+    growth = std::pow(std::log(*pair.high / *pair.low) / 2 / room, 2) * spare;
+  }
+  const double time_s = std::max(method.elapsed_s, 1.0) *
+                        (growth < most_growth ? std::max(growth, 2.0) : most_growth);
+  const double step = std::pow(10, std::floor(std::log10(time_s)));
+  return std::ceil(time_s / step) * step;
+}
+
+std::string lead_sentence(const Standing& standing, const Result& result) {
+  const std::string& winner = standing.winner->name;
+  const auto against = [&](const Contestant* row) {
+    return find_comparison(result.comparisons, row->name, winner);
+  };
+  if (!standing.undecided.empty()) {
+    double time_s = 0;
+    for (const Contestant* row : standing.undecided) {
+      time_s = std::max(time_s, time_to_settle_s(against(row), result.method));
+    }
+    const Comparison nearest = against(standing.undecided[0]);
+    return text(
+        "The lead is undecided. {} has the lowest estimate; {} takes {:.2f}x its time ({}). "
+        "About --time {:.0f} should settle it.",
+        winner, nearest.a, nearest.ratio, interval_text(nearest), time_s);
+  }
+  if (standing.level.size() > 1) {
+    const std::string tie = text("{} tie, within {:g}%.", list_in_words(names_of(standing.level)),
+                                 100 * result.method.tie_margin);
+    return standing.tie_breaker.empty()
+               ? text("{} Use {}, or whichever is easier to deploy.", tie, winner)
+               : text("{} Use {}: it {}.", tie, winner, standing.tie_breaker);
+  }
+  if (standing.beaten.empty()) {
+    return text("Use {}: it is the only contestant that may win, at {} a call.", winner,
+                format_duration_ms(standing.winner->latency_ms->p50));
+  }
+  const Comparison next = against(standing.beaten[0]);
+  return text("Use {}: {:.2f}x faster than {} ({}).", winner, next.ratio, next.a,
+              interval_text(next));
+}
+
+void add_timing_sentences(const Result& result, Verdict& verdict,
+                          std::vector<std::string>& sentences) {
+  const Rows rows = candidates(result.contestants);
+  const Rows barred = rows_where(
+      result, [](const Contestant& row) { return row.latency_ms && !row.precision_allowed; });
+  if (rows.empty()) {
+    sentences.push_back(barred.empty() ? "No verdict: nobody could be timed."
+                                       : text("No verdict: only rows of a lower precision ran; "
+                                              "--allow-precision {} lets them win.",
+                                              barred[0]->precision));
+    return;
+  }
+  const Standing standing = rank(rows, result.comparisons);
+  verdict.winner = standing.winner->name;
+  verdict.tied = names_of(standing.level);
+  std::erase(verdict.tied, *verdict.winner);
+  verdict.undecided = names_of(standing.undecided);
+  sentences.push_back(lead_sentence(standing, result));
+  const Rows& beaten = standing.beaten;
+  if (beaten.size() > 1 &&
+      find_comparison(result.comparisons, beaten[0]->name, beaten[1]->name).outcome ==
+          Outcome::tie) {
+    sentences.push_back(text("{} and {} tie.", beaten[0]->name, beaten[1]->name));
+  }
+  if (standing.winner->status == Status::inconclusive) {
+    sentences.push_back(
+        text("The parity of {} is inconclusive, so its outputs are unproven.", *verdict.winner));
+  }
+  for (const Contestant* row : barred) {
+    const Comparison pair = find_comparison(result.comparisons, *verdict.winner, row->name);
+    if (pair.outcome == Outcome::slower) {
+      sentences.push_back(text("{} is {:.2f}x faster, but in {}; --allow-precision {} lets it win.",
+                               row->name, pair.ratio, row->precision, row->precision));
+    }
+  }
+
+  std::map<std::string, Rows> devices;
+  for (const Contestant* row : rows) {
+    devices[row->device].push_back(row);
+  }
+  for (const auto& [device, on_device] : devices) {
+    verdict.by_device[device] = rank(on_device, result.comparisons).winner->name;
+    if (device != standing.winner->device) {
+      sentences.push_back(text("On {}, use {}.", device, verdict.by_device[device]));
+    }
+  }
+}
+
+Rows with_status(const Result& result, Status status) {
+  return rows_where(
+      result, [&](const Contestant& row) { return row.status == status && !row.is_reference; });
+}
+
+void add_parity_sentences(const Result& result, std::vector<std::string>& sentences) {
+  const Rows agreeing = with_status(result, Status::ok);
+  const Rows unjudged = with_status(result, Status::inconclusive);
+  if (!agreeing.empty()) {
+    sentences.push_back(text("{} agree{} with {}.", list_in_words(names_of(agreeing)),
+                             agreeing.size() == 1 ? "s" : "", result.method.reference));
+  }
+  if (!unjudged.empty()) {
+    sentences.push_back(
+        text("Parity could not be judged for {}.", list_in_words(names_of(unjudged))));
+  }
+  if (agreeing.empty() && unjudged.empty() && with_status(result, Status::mismatch).empty()) {
+    sentences.emplace_back(
+        "Nothing could be compared: that takes two runtimes that run the model.");
+  }
+}
+
+}  // namespace
+
+Verdict decide(const Result& result) {
+  Verdict verdict;
+  std::vector<std::string> sentences;
+  if (result.partial) {
+    sentences.emplace_back("Interrupted, so this result is partial.");
+  }
+  if (result.timed) {
+    add_timing_sentences(result, verdict, sentences);
+  } else {
+    add_parity_sentences(result, sentences);
+  }
+  if (const Rows wrong = with_status(result, Status::mismatch); !wrong.empty()) {
+    sentences.push_back(text("Do not use {}: the outputs differ from the reference's.",
+                             list_in_words(names_of(wrong))));
+  }
+  if (!result.workload.export_error.empty()) {
+    sentences.push_back("Only PyTorch could run the model, because the export to ONNX failed: " +
+                        result.workload.export_error);
+  }
+  verdict.text = join(sentences, " ");
+  return verdict;
+}
+
+bool has_failed(const Result& result) {
+  const auto any = [&](auto test) { return std::ranges::any_of(result.contestants, test); };
+  if (any([](const Contestant& row) { return row.named && !row.may_run(); })) {
+    return true;
+  }
+  if (result.timed) {
+    return !any([](const Contestant& row) { return row.latency_ms.has_value(); });
+  }
+  return with_status(result, Status::ok).empty() ||
+         !with_status(result, Status::mismatch).empty() ||
+         !with_status(result, Status::inconclusive).empty();
+}
+
+}  // namespace runoff

@@ -1,0 +1,201 @@
+#include "result/json.h"
+
+#include <algorithm>
+
+namespace runoff {
+namespace {
+
+std::string compact(const Document& value) {
+  return value.dump(-1, ' ', false, Document::error_handler_t::replace);
+}
+
+void write_pretty(const Document& value, const std::string& indent, std::string& out) {
+  const auto is_plain = [](const Document& item) { return item.is_primitive(); };
+  if (value.empty() || (!value.is_object() && std::all_of(value.begin(), value.end(), is_plain))) {
+    out += compact(value);
+    return;
+  }
+  const std::string inner = indent + "  ";
+  const char* before = value.is_object() ? "{\n" : "[\n";
+  for (const auto& item : value.items()) {
+    out += before + inner + (value.is_object() ? compact(item.key()) + ": " : "");
+    write_pretty(item.value(), inner, out);
+    before = ",\n";
+  }
+  out += "\n" + indent + (value.is_object() ? "}" : "]");
+}
+
+Document cold_start_json(const ColdStart& cold) {
+  return {{"startup_ms", cold.startup_ms},
+          {"load_ms", cold.load_ms},
+          {"first_call_ms", cold.first_call_ms}};
+}
+
+Document heat_json(const Heat& heat) {
+  return {{"cold_start", cold_start_json(heat.cold_start)},
+          {"other_first_calls_ms", heat.other_first_calls_ms},
+          {"warmup_calls", heat.warmup_calls},
+          {"warmup_settled", heat.warmup_settled},
+          {"calls_per_sample", heat.calls_per_sample},
+          {"clock_overhead_ns", heat.clock_overhead_ns},
+          {"peak_rss_mb", heat.peak_rss_mb},
+          {"cpus_used", heat.cpus_used},
+          {"rounds_ms", heat.rounds_ms}};
+}
+
+Document latency_json(const Latency& latency) {
+  return {{"p50", latency.p50},   {"p95", latency.p95},       {"p99", latency.p99},
+          {"mean", latency.mean}, {"stddev", latency.stddev}, {"count", latency.count},
+          {"min", latency.min},   {"max", latency.max},       {"too_few_for", latency.too_few_for}};
+}
+
+Document contestant_json(const Contestant& row) {
+  const bool timed = row.latency_ms && row.cold_start;
+  Document heats = Document::array();
+  for (const Heat& heat : row.heats) {
+    heats.push_back(heat_json(heat));
+  }
+  return {
+      {"name", row.name},
+      {"runtime", row.runtime},
+      {"version", row.version},
+      {"device", row.device},
+      {"precision", row.precision},
+      {"threads", row.threads},
+      {"status", status_name(row.status)},
+      {"reason", row.reason},
+      {"latency_ms", timed ? latency_json(*row.latency_ms) : Document()},
+      {"end_to_end_ms", nullptr},
+      {"cold_start_ms", timed ? Document(row.cold_start->total_ms()) : Document()},
+      {"cold_start", timed ? cold_start_json(*row.cold_start) : Document()},
+      {"peak_rss_mb", timed ? Document(row.peak_rss_mb) : Document()},
+      {"disk_mb", or_null(row.disk_mb)},
+      {"parity",
+       {{"reference", row.is_reference},
+        {"error", or_null(row.parity_error)},
+        {"limit", row.parity_limit}}},
+      {"precision_allowed", row.precision_allowed},
+      {"location", row.location},
+      {"model", row.model},
+      {"model_sha256", row.model_sha256},
+      {"options", row.options},
+      {"settings", row.settings},
+      {"flush_denormals", or_null(row.flush_denormals)},
+      {"sat_out", row.sat_out},
+      {"error_share", row.error_share},
+      {"heats", heats},
+  };
+}
+
+Document workload_json(const WorkloadRecord& workload) {
+  Document inputs = Document::array();
+  for (const auto& [name, type] : workload.inputs) {
+    inputs.push_back({{"name", name}, {"dtype", dtype_name(type.dtype)}, {"shape", type.shape}});
+  }
+  return {{"model", workload.model},
+          {"sha256", workload.sha256},
+          {"inputs", inputs},
+          {"synthetic_inputs", workload.synthetic_inputs},
+          {"input_files", workload.input_files},
+          {"samples", workload.samples},
+          {"distinct_shapes", workload.distinct_shapes},
+          {"fixed_shapes", workload.fixed_shapes},
+          {"outputs", workload.outputs},
+          {"outputs_left_out", workload.outputs_left_out},
+          {"file", workload.file},
+          {"data_sha256", workload.data_sha256},
+          {"opset", workload.opset},
+          {"precision", workload.precision},
+          {"exporter", workload.exporter},
+          {"export_error", workload.export_error},
+          {"seeded_weights", workload.seeded_weights}};
+}
+
+Document method_json(const MethodRecord& method, bool timed) {
+  return {{"timed", timed},
+          {"boundary", "model"},
+          {"reference", method.reference},
+          {"parity_samples", method.parity_samples},
+          {"threads", method.threads},
+          {"seed", method.seed},
+          {"tie_margin", method.tie_margin},
+          {"budget_s", method.budget_s},
+          {"runs", or_null(method.runs)},
+          {"warmup", or_null(method.warmup)},
+          {"elapsed_s", method.elapsed_s}};
+}
+
+Document comparison_json(const Comparison& pair) {
+  return {{"a", pair.a},
+          {"b", pair.b},
+          {"ratio", pair.ratio},
+          {"low", or_null(pair.low)},
+          {"high", or_null(pair.high)},
+          {"outcome", outcome_name(pair.outcome)},
+          {"over", pair.over_rounds ? "rounds" : "heats"},
+          {"observations", pair.observations}};
+}
+
+}  // namespace
+
+std::string pretty_json(const Document& document) {
+  std::string out;
+  write_pretty(document, "", out);
+  return out + "\n";
+}
+
+Document machine_json(const os::Machine& machine, const std::vector<std::string>& cpu_features) {
+  return {{"label", machine.host},
+          {"cpu", machine.cpu},
+          {"os", machine.system},
+          {"gpus", machine.gpus},
+          {"architecture", machine.architecture},
+          {"cpu_features", cpu_features},
+          {"physical_cores", machine.physical_cores},
+          {"logical_cpus", machine.logical_cpus},
+          {"quota_cpus", or_null(machine.quota_cpus)},
+          {"memory_mb", machine.memory_bytes / 1'000'000},
+          {"governor", machine.governor},
+          {"on_battery", machine.on_battery},
+          {"virtual_machine", machine.virtual_machine},
+          {"wsl", machine.wsl},
+          {"emulated", machine.emulated}};
+}
+
+std::string result_json(const Result& result) {
+  Document document = {
+      {"schema", result_schema},
+      {"runoff_version", RUNOFF_VERSION},
+      {"created", result.created},
+      {"command", result.command},
+      {"partial", result.partial},
+      {"machine", machine_json(result.machine, result.cpu_features)},
+      {"workload", workload_json(result.workload)},
+      {"method", method_json(result.method, result.timed)},
+      {"disturbance",
+       {{"other_load_cpus", result.disturbance.other_load},
+        {"stolen_cpus", result.disturbance.stolen},
+        {"throttled_cpus", result.disturbance.throttled}}},
+      {"verdict",
+       {{"winner", or_null(result.verdict.winner)},
+        {"tied", result.verdict.tied},
+        {"undecided", result.verdict.undecided},
+        {"by_device", result.verdict.by_device},
+        {"text", result.verdict.text}}},
+      {"warnings", result.warnings},
+      {"comparisons", Document::array()},
+      {"contestants", Document::array()},
+  };
+  if (!result.label.empty()) {
+    document["machine"]["label"] = result.label;
+  }
+  for (const Comparison& pair : result.comparisons) {
+    document["comparisons"].push_back(comparison_json(pair));
+  }
+  for (const Contestant& row : result.contestants) {
+    document["contestants"].push_back(contestant_json(row));
+  }
+  return pretty_json(document);
+}
+
+}  // namespace runoff

@@ -1,0 +1,22 @@
+// JSON as runoff writes it for users.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "result/result.h"
+
+namespace runoff {
+
+using Document = nlohmann::ordered_json;
+
+template <class T>
+Document or_null(const std::optional<T>& value) {
+  return value ? Document(*value) : Document();
+}
+
+Document machine_json(const os::Machine& machine, const std::vector<std::string>& cpu_features);
+
+// Indented, but with each list of plain values on one line, since a result holds long ones.
+std::string pretty_json(const Document& document);
+
+}  // namespace runoff

@@ -1,0 +1,186 @@
+// The result document: all that a race measured and concluded. docs/result.md describes it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "os/machine.h"
+
+namespace runoff {
+
+inline constexpr int result_schema = 1;
+
+enum class Status { ok, mismatch, inconclusive, failed, unavailable };
+enum class Outcome { faster, slower, tie, undecided };
+
+const char* status_name(Status status);
+const char* outcome_name(Outcome outcome);
+
+struct ColdStart {
+  double startup_ms = 0;
+  double load_ms = 0;
+  double first_call_ms = 0;
+
+  double total_ms() const { return startup_ms + load_ms + first_call_ms; }
+};
+
+// One worker's life.
+struct Heat {
+  ColdStart cold_start;
+  // The first call at each further input shape.
+  std::vector<double> other_first_calls_ms;
+  int64_t warmup_calls = 0;
+  bool warmup_settled = true;
+  int64_t calls_per_sample = 1;
+  double clock_overhead_ns = 0;
+  double peak_rss_mb = 0;
+  // CPUs kept busy while it was timed.
+  double cpus_used = 0;
+  // For each round, the time of a call in each sample.
+  std::vector<std::vector<double>> rounds_ms;
+};
+
+struct Latency {
+  double p50 = 0;
+  double p95 = 0;
+  double p99 = 0;
+  double mean = 0;
+  double stddev = 0;
+  double min = 0;
+  double max = 0;
+  int64_t count = 0;
+  // The percentiles that have too few samples, such as "p99".
+  std::vector<std::string> too_few_for;
+};
+
+struct Contestant {
+  std::string name;
+  std::string runtime;
+  std::string version;
+  std::string device = "cpu";
+  std::string precision;
+  int threads = 0;
+  Status status = Status::inconclusive;
+  std::string reason;
+
+  // Asked for with -r, so its failure is the command's.
+  bool named = false;
+  bool is_reference = false;
+  bool precision_allowed = true;
+  std::string location;
+  // Only if it is not the workload's.
+  std::string model;
+  std::string model_sha256;
+  std::map<std::string, std::string> options;
+  std::map<std::string, std::string> settings;
+  std::optional<bool> flush_denormals;
+  std::optional<double> disk_mb;
+
+  std::optional<double> parity_error;
+  double parity_limit = 0;
+
+  std::vector<Heat> heats;
+  // The share of the error rate that its intervals may spend.
+  double error_share = 1;
+  bool sat_out = false;
+  // Summaries of the heats; absent if it was not timed.
+  std::optional<Latency> latency_ms;
+  std::optional<ColdStart> cold_start;
+  double peak_rss_mb = 0;
+
+  bool may_run() const { return status == Status::ok || status == Status::inconclusive; }
+};
+
+struct Comparison {
+  std::string a;
+  std::string b;
+  double ratio = 1;
+  std::optional<double> low;
+  std::optional<double> high;
+  Outcome outcome = Outcome::undecided;
+  // Over rounds, because there were too few heats: a weaker interval.
+  bool over_rounds = false;
+  int64_t observations = 0;
+
+  Comparison reversed() const;
+};
+
+// `a` against `b`, whichever way it is stored. Both must have been timed.
+Comparison find_comparison(const std::vector<Comparison>& comparisons, const std::string& a,
+                           const std::string& b);
+
+struct Verdict {
+  std::optional<std::string> winner;
+  std::vector<std::string> tied;
+  // Those that the lead is undecided against.
+  std::vector<std::string> undecided;
+  std::map<std::string, std::string> by_device;
+  std::string text;
+};
+
+struct WorkloadRecord {
+  std::string model;
+  std::string file;
+  std::string sha256;
+  std::map<std::string, std::string> data_sha256;
+  int64_t opset = 0;
+  std::string precision;
+  std::string exporter;
+  std::string export_error;
+  bool seeded_weights = false;
+  // Of the first sample.
+  std::vector<std::pair<std::string, TensorType>> inputs;
+  std::vector<std::string> input_files;
+  bool synthetic_inputs = true;
+  int64_t samples = 0;
+  int64_t distinct_shapes = 1;
+  bool fixed_shapes = true;
+  std::vector<std::string> outputs;
+  std::vector<std::string> outputs_left_out;
+};
+
+struct MethodRecord {
+  // Empty if there was none.
+  std::string reference;
+  int64_t parity_samples = 0;
+  int threads = 0;
+  uint64_t seed = 0;
+  double tie_margin = 0;
+  double budget_s = 0;
+  std::optional<int64_t> runs;
+  std::optional<int64_t> warmup;
+  double elapsed_s = 0;
+};
+
+// Each as a number of CPUs, averaged over the race.
+struct Disturbance {
+  double other_load = 0;
+  double stolen = 0;
+  double throttled = 0;
+};
+
+struct Result {
+  std::string created;
+  std::vector<std::string> command;
+  // Whether timing was asked for, or parity alone.
+  bool timed = false;
+  // Interrupted before its end.
+  bool partial = false;
+  std::string label;
+  os::Machine machine;
+  std::vector<std::string> cpu_features;
+  Disturbance disturbance;
+  WorkloadRecord workload;
+  MethodRecord method;
+  std::vector<Contestant> contestants;
+  std::vector<Comparison> comparisons;
+  Verdict verdict;
+  std::vector<std::string> warnings;
+};
+
+std::string result_json(const Result& result);
+
+}  // namespace runoff
