@@ -1,0 +1,1 @@
+runoff_layer(engine FOLDERS ops passes LINKS runoff_graph runoff_os)
