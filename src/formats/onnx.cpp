@@ -131,8 +131,8 @@ class ModelParser {
           message.skip();
       }
     }
-    for (const auto& [path, file] : storage_.data_files) {
-      model.data_files.push_back(path);
+    for (const auto& [location, file] : storage_.data_files) {
+      model.data_files[location] = file.path;
     }
     return model;
   }

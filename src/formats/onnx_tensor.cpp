@@ -82,8 +82,8 @@ std::shared_ptr<const os::MappedFile> open_data_file(const std::string& location
   if (!storage.file) {
     throw InputError("a model in memory cannot have external weights");
   }
-  auto& file = storage.data_files[relative];
-  if (!file) {
+  auto& file = storage.data_files[location];
+  if (!file.content) {
     Path data = storage.path.parent_path() / relative;
     if (!os::is_file(data)) {
       data = std::filesystem::canonical(storage.path).parent_path() / relative;
@@ -91,9 +91,9 @@ std::shared_ptr<const os::MappedFile> open_data_file(const std::string& location
     if (!os::is_file(data)) {
       throw InputError("its weights file \"{}\" is missing; copy it next to the model", location);
     }
-    file = std::make_shared<os::MappedFile>(data);
+    file = {std::filesystem::canonical(data), std::make_shared<os::MappedFile>(data)};
   }
-  return file;
+  return file.content;
 }
 
 Bytes external_part(Bytes whole, std::map<std::string, std::string>& place, size_t expected) {

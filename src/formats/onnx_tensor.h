@@ -29,11 +29,16 @@ constexpr uint32_t bytes_field(uint32_t number) {
 void append_integers(Message& message, std::vector<int64_t>& values);
 void append_floats(Message& message, std::vector<float>& values);
 
+struct DataFile {
+  Path path;
+  std::shared_ptr<const os::MappedFile> content;
+};
+
 // The files that a model's tensors lie in.
 struct Storage {
   std::shared_ptr<const os::MappedFile> file;  // Null for a model in memory.
   Path path;
-  std::map<Path, std::shared_ptr<const os::MappedFile>> data_files;
+  std::map<std::string, DataFile> data_files;  // By the location that the model states.
 };
 
 std::pair<std::string, StoredTensor> parse_tensor(protozero::data_view bytes, Storage& storage);

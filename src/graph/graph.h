@@ -102,8 +102,8 @@ struct Model {
   std::map<std::string, int64_t> opsets;  // By domain.
   std::string producer;
   std::map<std::string, std::string> metadata;
-  // Files of external weights, relative to the model's folder.
-  std::vector<std::filesystem::path> data_files;
+  // Files of external weights: from the location that the model states to where the file is.
+  std::map<std::string, std::filesystem::path> data_files;
 
   // Of the standard operators; 0 if the model uses none.
   int64_t opset() const;
