@@ -5,13 +5,15 @@
 #include <map>
 #include <string>
 
+#include "base/error.h"
+
 namespace runoff::os {
 
 struct HttpRequest {
   std::string url;
-  // Sent to the URL's own host only, never to one that it redirects to.
+  // Sent to the URL's own scheme, host and port only, never to another that it redirects to.
   std::string bearer_token;
-  // Asks for the headers alone, and does not follow a redirect.
+  // Asks for the headers alone, and does not follow a redirect to another host.
   bool head = false;
   // Gives up after this long without data.
   long timeout_s = 10;
@@ -21,10 +23,16 @@ struct HttpRequest {
 
 struct HttpResponse {
   long status = 0;
-  std::map<std::string, std::string> headers;  // By lower-case name.
+  // By lower-case name. Those of redirects stay, unless a later answer has them too.
+  std::map<std::string, std::string> headers;
 };
 
-// Throws SystemError if no answer comes, and UnavailableError if there is no client library.
+// No answer came, or only part of one.
+class NetworkError : public SystemError {
+  using SystemError::SystemError;
+};
+
+// Throws NetworkError, and UnavailableError if there is no client library.
 HttpResponse http_fetch(const HttpRequest& request);
 
 }  // namespace runoff::os

@@ -16,9 +16,6 @@ enum Option {
   option_low_speed_time = 20,
   option_no_progress = 43,
   option_no_body = 44,
-  option_follow_location = 52,
-  option_progress_data = 10057,
-  option_max_redirects = 68,
   option_connect_timeout = 78,
   option_write_data = 10001,
   option_url = 10002,
@@ -26,13 +23,15 @@ enum Option {
   option_user_agent = 10018,
   option_headers = 10023,
   option_header_data = 10029,
+  option_progress_data = 10057,
   option_ca_file = 10065,
   option_write_function = 20011,
   option_header_function = 20079,
   option_progress_function = 20219,
 };
 constexpr int info_response_code = 0x200002;
-constexpr long max_redirects = 10;
+constexpr int info_redirect_url = 0x10001F;
+constexpr int max_redirects = 10;
 
 struct Curl {
   void* (*create)() = nullptr;
@@ -69,7 +68,7 @@ struct Transfer {
   const Curl& curl;
   void* handle;
   const HttpRequest& request;
-  HttpResponse response;
+  HttpResponse& response;
   // An exception may not cross libcurl, so it waits here.
   std::exception_ptr failure;
 
@@ -104,9 +103,17 @@ int on_progress(Transfer* transfer, int64_t /*to_receive*/, int64_t /*received*/
   return transfer->attempt(throw_if_interrupted) ? 0 : 1;
 }
 
-}  // namespace
+// "https://host:port". Throws for any other protocol, since libcurl would read files too.
+std::string origin_of(const std::string& url) {
+  const std::string lowered = lower(url);
+  if (!lowered.starts_with("https://") && !lowered.starts_with("http://")) {
+    throw NetworkError("cannot fetch {}: it is not an HTTP address", printable(url));
+  }
+  return lowered.substr(0, lowered.find_first_of("/?#", lowered.find("//") + 2));
+}
 
-HttpResponse http_fetch(const HttpRequest& request) {
+// One request and its answer. Returns the address that it redirects to, if any.
+std::string exchange(const HttpRequest& request, HttpResponse& response) {
   static const Curl curl(load_curl());
   const std::unique_ptr<void, void (*)(void*)> owner(curl.create(), curl.destroy);
   void* handle = owner.get();
@@ -117,14 +124,12 @@ HttpResponse http_fetch(const HttpRequest& request) {
     }
     headers.reset(curl.append(nullptr, ("Authorization: Bearer " + request.bearer_token).c_str()));
   }
-  Transfer transfer{curl, handle, request, {}, {}};
+  Transfer transfer{curl, handle, request, response, {}};
   std::array<char, 256> message{};
   curl.set(handle, option_url, request.url.c_str());
   curl.set(handle, option_user_agent, "runoff");
   curl.set(handle, option_headers, headers.get());
   curl.set(handle, option_no_body, request.head ? 1L : 0L);
-  curl.set(handle, option_follow_location, request.head ? 0L : 1L);
-  curl.set(handle, option_max_redirects, max_redirects);
   curl.set(handle, option_connect_timeout, request.timeout_s);
   curl.set(handle, option_low_speed_limit, 1L);
   curl.set(handle, option_low_speed_time, request.timeout_s);
@@ -146,10 +151,38 @@ HttpResponse http_fetch(const HttpRequest& request) {
     std::rethrow_exception(transfer.failure);
   }
   if (code != 0) {
-    throw SystemError("cannot fetch {}: {}", request.url, message.data());
+    // The query of a redirect's address may hold a signature.
+    throw NetworkError("cannot fetch {}: {}", request.url.substr(0, request.url.find('?')),
+                       message.data());
   }
-  curl.get(handle, info_response_code, &transfer.response.status);
-  return transfer.response;
+  curl.get(handle, info_response_code, &response.status);
+  const char* redirect = nullptr;
+  curl.get(handle, info_redirect_url, &redirect);
+  return redirect == nullptr ? "" : redirect;
+}
+
+}  // namespace
+
+// Redirects are followed here, because older versions of libcurl pass a token on to another port.
+HttpResponse http_fetch(const HttpRequest& request) {
+  const std::string own_origin = origin_of(request.url);
+  HttpResponse response;
+  HttpRequest next = request;
+  for (int redirects = 0; redirects <= max_redirects; ++redirects) {
+    response.headers.erase("content-length");
+    next.url = exchange(next, response);
+    if (next.url.empty()) {
+      return response;
+    }
+    if (origin_of(next.url) != own_origin) {
+      if (request.head) {
+        return response;
+      }
+      next.bearer_token.clear();
+    }
+  }
+  throw NetworkError("cannot fetch {}: it redirects more than {} times", request.url,
+                     max_redirects);
 }
 
 }  // namespace runoff::os

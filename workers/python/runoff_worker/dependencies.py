@@ -61,9 +61,8 @@ class Dependencies:
                 name: hashlib.sha256(os.fsencode(value)).hexdigest()
                 for name, value in self._variables.items()
             },
-            "packages": sorted(
-                {owner for name in modules for owner in owners.get(name, []) if owner}
-            ),
+            # runoff fills in the versions.
+            "packages": {owner: "" for name in modules for owner in owners.get(name, []) if owner},
         }
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:

@@ -1,0 +1,52 @@
+// What the build of a PyTorch source produced, and what it depended on.
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace runoff {
+
+// The files that the Python worker writes.
+inline constexpr const char* built_onnx_file = "model.onnx";
+inline constexpr const char* built_torch_file = "torch.json";
+inline constexpr const char* built_example_file = "example.npz";
+
+// Each maps a name to what it stood for during the build.
+struct Dependencies {
+  std::map<std::string, std::string> files;      // The SHA-256, or "" for an absent file.
+  std::map<std::string, std::string> variables;  // The SHA-256 of the value.
+  std::map<std::string, std::string> packages;   // The version, or "" for an absent package.
+};
+
+struct BuiltValue {
+  std::string name;
+  std::string dtype;
+  Shape shape;
+};
+
+struct BuildRecord {
+  std::vector<BuiltValue> inputs;
+  std::vector<BuiltValue> outputs;
+  std::string precision;
+  std::string weights_sha256;
+  bool seeded_weights = false;
+  // A download failed, so a later build may do better.
+  bool provisional = false;
+  std::vector<std::string> warnings;
+  Dependencies dependencies;
+
+  std::string exporter;
+  std::string export_error;
+  // The process ended during the export, which need not happen again.
+  bool export_crashed = false;
+};
+
+void to_json(nlohmann::json& json, const BuildRecord& record);
+// The fields about the export may be absent, as they are in the worker's `built` message.
+void from_json(const nlohmann::json& json, BuildRecord& record);
+
+}  // namespace runoff

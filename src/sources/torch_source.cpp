@@ -1,0 +1,143 @@
+#include "sources/torch_source.h"
+
+#include "base/sha256.h"
+#include "sources/export_job.h"
+#include "worker/python_worker.h"
+
+namespace runoff {
+namespace {
+
+constexpr size_t key_digits = 32;
+
+// A hash of several strings that also tells where each ends.
+class Fingerprint {
+ public:
+  void add(std::string_view part) { hash_.update(text("{}:{}", part.size(), part)); }
+  std::string finish() { return hash_.finish(); }
+
+ private:
+  Sha256 hash_;
+};
+
+bool is_saved_program(SourceKind kind) {
+  return kind == SourceKind::pt2 || kind == SourceKind::torchscript;
+}
+
+bool is_self_contained(const Origin& origin) {
+  return is_saved_program(origin.kind) ||
+         (origin.kind == SourceKind::ultralytics && Path(origin.name).extension() == ".pt");
+}
+
+// The torch contestant finds its Python in the same way, so it can read what is built here.
+Environment torch_environment(const Origin& origin, const Path& env) {
+  if (std::optional<Environment> environment = find_python_with("torch", env)) {
+    return *environment;
+  }
+  const bool needs_library = !is_saved_program(origin.kind) && origin.kind != SourceKind::function;
+  const std::string library = needs_library ? " " + builder_name(origin.kind) : "";
+  throw InputError("it needs PyTorch, which is not installed{}; run `{}`",
+                   env.empty() ? "" : " in " + env.string(),
+                   install_command("torch onnx onnxscript" + library, env));
+}
+
+void check_weights(const Origin& origin, const Path& weights) {
+  if (weights.empty()) {
+    return;
+  }
+  if (is_saved_program(origin.kind)) {
+    throw InputError("this kind of file holds its own weights; leave out --weights");
+  }
+  if (!os::is_file(weights)) {
+    throw InputError("there is no file {}; check the path after --weights", weights.string());
+  }
+}
+
+// What is asked for, whichever environment builds it.
+std::string request_sha256(const Origin& origin, const SourceRequest& request) {
+  Fingerprint print;
+  print.add(builder_name(origin.kind));
+  const bool is_file = Path(origin.name).is_absolute() && os::is_file(origin.name);
+  print.add(is_file ? os::file_sha256(origin.name) : origin.name);
+  print.add(origin.part);
+  print.add(request.weights.empty() ? "" : os::file_sha256(request.weights));
+  for (const ShapeSpec& spec : request.shapes) {
+    print.add(spec.name);
+    print.add(shape_text(spec.shape));
+  }
+  return print.finish();
+}
+
+std::string cache_key(const std::string& request_sha256, const Origin& origin,
+                      std::optional<int> opset, const Environment& environment) {
+  Fingerprint print;
+  print.add(request_sha256);
+  print.add(opset ? std::to_string(*opset) : "");
+  print.add(python_worker_sha256());
+  std::error_code ignored;
+  print.add(std::filesystem::canonical(environment.python, ignored).string());
+  for (const char* package : {"torch", "onnx", "onnxscript", "onnx-ir"}) {
+    print.add(environment.package_version(package));
+  }
+  // These find other files by their own place and by the working folder.
+  if (origin.kind == SourceKind::function ||
+      (origin.kind == SourceKind::ultralytics && !is_self_contained(origin))) {
+    print.add(origin.name);
+    print.add(std::filesystem::current_path().string());
+  }
+  return print.finish().substr(0, key_digits);
+}
+
+std::vector<ValueInfo> value_infos(const std::vector<BuiltValue>& values) {
+  std::vector<ValueInfo> infos;
+  for (const BuiltValue& value : values) {
+    const DType dtype = dtype_from_name(value.dtype).value_or(DType::undefined);
+    infos.push_back(ValueInfo::of(value.name, {dtype, value.shape}));
+  }
+  return infos;
+}
+
+ModelFiles files_of(const Build& build, const std::string& request_sha256) {
+  const BuildRecord& record = build.record;
+  Fingerprint identity;
+  identity.add(request_sha256);
+  identity.add(record.weights_sha256);
+  for (const auto& [file, content_sha256] : record.dependencies.files) {
+    identity.add(content_sha256);
+  }
+  const Path example = build.folder / built_example_file;
+  return {.onnx = record.exporter.empty() ? Path() : build.folder / built_onnx_file,
+          .torch = TorchForm{.file = build.folder / built_torch_file,
+                             .sha256 = identity.finish(),
+                             .inputs = value_infos(record.inputs),
+                             .outputs = value_infos(record.outputs),
+                             .precision = record.precision,
+                             .example = os::is_file(example) ? example : Path(),
+                             .seeded_weights = record.seeded_weights,
+                             .exporter = record.exporter,
+                             .export_error = record.export_error},
+          .warnings = record.warnings};
+}
+
+}  // namespace
+
+ModelFiles resolve_torch_source(const Origin& origin, const SourceRequest& request,
+                                Progress& progress) {
+  check_weights(origin, request.weights);
+  const Environment environment = torch_environment(origin, request.env);
+  progress.step("looking for an earlier export", std::nullopt);
+  const std::string asked = request_sha256(origin, request);
+  const BuildCache cache(cache_folder(), cache_key(asked, origin, request.opset, environment),
+                         environment);
+  if (const std::optional<Build> build = cache.find()) {
+    return files_of(*build, asked);
+  }
+  const os::TemporaryFolder scratch(cache.workshop());
+  const Build build = run_export_job(origin, request, environment, scratch.path(), progress);
+  // As when a training run saves its next checkpoint.
+  if (request_sha256(origin, request) != asked) {
+    throw InputError("it or its weights changed during the export; try again on a copy");
+  }
+  return files_of(cache.store(build), asked);
+}
+
+}  // namespace runoff
