@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/element_text.h"
 #include "race/parity_error.h"
 
 namespace runoff {
@@ -17,15 +18,6 @@ std::string position_text(int64_t index, const Shape& shape) {
     index %= stride;
   }
   return "[" + join(parts, ",") + "]";
-}
-
-std::string value_text(const Tensor& tensor, int64_t index) {
-  if (is_floating(tensor.dtype())) {
-    const auto value = tensor.at<double>(index);
-    return std::isnan(value) ? "NaN" : text("{:.6g}", value);
-  }
-  return tensor.dtype() == DType::uint64 ? std::to_string(tensor.at<uint64_t>(index))
-                                         : std::to_string(tensor.at<int64_t>(index));
 }
 
 // Clears the error of each index that points at a value as good as the reference's choice, and
@@ -173,7 +165,7 @@ class OutputJudge {
       if (error > worst_error_) {
         worst_error_ = error;
         worst_ = text("at {} of sample {} it is {}, not {}", position_text(index, want.shape()),
-                      sample + 1, value_text(got, index), value_text(want, index));
+                      sample + 1, element_text(got, index), element_text(want, index));
         worst_ +=
             std::isfinite(error) ? text(" (error {:.2g}, limit {:g})", error, rules_.limit) : "";
       }

@@ -1,0 +1,67 @@
+#include "base/precision.h"
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "race/verdict.h"
+
+namespace runoff::cli {
+namespace {
+
+constexpr double max_budget_s = 1e6;
+constexpr int64_t max_calls = 10'000'000;
+constexpr double max_tie_percent = 100;
+
+constexpr const char* examples = R"(
+  runoff bench model.onnx
+  runoff bench timm:resnet18.a1_in1k --threads 1 --json result.json
+  runoff bench model.onnx -i samples/ -r onnxruntime -r openvino --time 120
+  runoff bench model.onnx --runs 990 --warmup 10
+  runoff bench model.onnx -r onnxruntime -r onnxruntime,model=int8.onnx --allow-precision int8)";
+
+void add_timing_options(Options& options, RaceOptions& race) {
+  options.section("Timing");
+  options.add_positive(
+      {"--time", "SECONDS", text("The budget for the whole race (default {:g})", default_budget_s)},
+      max_budget_s, [&](double seconds) { race.budget_s = seconds; });
+  options.add_integer({"--runs", "N", "Exactly N timed calls for each contestant, with no budget"},
+                      1, max_calls, [&](int64_t calls) { race.runs = calls; });
+  options.add_integer({"--warmup", "N", "Exactly N warm-up calls for each worker"}, 0, max_calls,
+                      [&](int64_t calls) { race.warmup = calls; });
+  options.add_positive({"--tie", "PERCENT", "Times this close count as a tie (default 3)"},
+                       max_tie_percent, [&](double percent) { race.tie_margin = percent / 100; });
+  options.add({"--allow-precision", "P", "Lets rows down to tf32, fp16, bf16 or int8 win"},
+              [&](const std::string& name) {
+                if (find_precision(name) == nullptr) {
+                  throw InputError("--allow-precision takes tf32, fp16, bf16 or int8, not \"{}\"",
+                                   name);
+                }
+                race.allowed_precision = name;
+              });
+  options.add({"--boundary", "model", "Which time decides: the model's, with its inputs in place"},
+              [](const std::string& boundary) {
+                if (boundary != "model") {
+                  throw InputError("--boundary takes only `model` in this version, not \"{}\"",
+                                   boundary);
+                }
+              });
+}
+
+Action define(Options& options) {
+  const auto command = std::make_shared<RaceCommand>();
+  command->add_options(options);
+  add_timing_options(options, command->race);
+  return [command](const std::vector<std::string>& arguments) {
+    if (command->race.runs && command->race.budget_s) {
+      ConsoleProgress().note("--runs fixes the number of calls, so --time is not used");
+      command->race.budget_s.reset();
+    }
+    return has_failed(command->run(arguments)) ? exit_check_failed : exit_done;
+  };
+}
+
+}  // namespace
+
+Command bench_command() {
+  return {"bench", "Check parity, time every contestant and give a verdict", examples, define};
+}
+
+}  // namespace runoff::cli

@@ -1,0 +1,15 @@
+// The commands. Each is defined in the file of its name.
+#pragma once
+
+#include "cli/parser.h"
+
+namespace runoff::cli {
+
+Command bench_command();
+Command check_command();
+Command export_command();
+Command run_command();
+Command inspect_command();
+Command doctor_command();
+
+}  // namespace runoff::cli

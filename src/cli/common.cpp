@@ -1,0 +1,104 @@
+#include "cli/common.h"
+
+#include "report/terminal.h"
+#include "runtimes/spec.h"
+
+namespace runoff::cli {
+namespace {
+
+constexpr int64_t max_opset = 1000;
+constexpr double max_timeout_s = 1e6;
+constexpr double max_tolerance = 100;
+
+}  // namespace
+
+void add_model_options(Options& options, SubjectOptions& subject) {
+  options.section("Model");
+  options.add_required({"MODEL", "",
+                        "An .onnx, .pt2, TorchScript or Ultralytics file; FILE.py:FUNCTION;\n"
+                        "timm:NAME; torchvision:NAME; or hf:REPO[/FILE]"},
+                       subject.model);
+  options.add({"--weights", "FILE", "Your own state dict for a PyTorch source"}, subject.weights);
+  options.add_integer({"--opset", "N", "The ONNX opset to export a PyTorch source to"}, 1,
+                      max_opset, [&](int64_t opset) { subject.opset = static_cast<int>(opset); });
+  options.add_repeatable({"--shape", "SPEC", "x:1x3x224x224, 1x3x224x224 or batch:8; repeatable"},
+                         subject.shapes);
+}
+
+void add_input_options(Options& options, SubjectOptions& subject) {
+  options.add_repeatable(
+      {"-i,--input", "[NAME=]PATH", "Real inputs: .npy, .npz, .pb or a folder; repeatable"},
+      subject.inputs);
+  options.add_integer({"--seed", "N", "For generated inputs and the order of rounds (default 0)"},
+                      0, std::numeric_limits<int64_t>::max(),
+                      [&](int64_t seed) { subject.seed = static_cast<uint64_t>(seed); });
+}
+
+void add_worker_options(Options& options, std::optional<int>& threads,
+                        std::optional<double>& timeout_s) {
+  options.add_integer(
+      {"--threads", "N", "For each contestant (default: the usable physical cores)"}, 1,
+      max_threads, [&](int64_t count) { threads = static_cast<int>(count); });
+  options.add_positive({"--timeout", "SECONDS", "A worker that is silent this long has hung"},
+                       max_timeout_s, [&](double seconds) { timeout_s = seconds; });
+}
+
+void add_json_option(Options& options, JsonTarget& json) {
+  options.section("Output");
+  options.add({"--json", "FILE", "Write it all as JSON; - is stdout"}, json.name);
+}
+
+void RaceCommand::add_options(Options& options) {
+  add_model_options(options, race.subject);
+  add_input_options(options, race.subject);
+  options.section("Contestants");
+  options.add_repeatable({"-r,--runtime", "SPEC",
+                          "RUNTIME[,KEY=VALUE...]; repeatable (default: all that are found)\n"
+                          "Runtimes: native, onnxruntime, openvino, torch, command\n"
+                          "Keys: name, device, precision, threads, model, env, exec, opt.KEY"},
+                         race.runtimes);
+  add_worker_options(options, race.threads, race.timeout_s);
+  options.section("Parity");
+  options.add_repeatable(
+      {"--expected", "[NAME=]PATH", "The right outputs for --input, as the reference; repeatable"},
+      race.subject.expected);
+  options.add({"--reference", "NAME", "The contestant or runtime to hold the others against"},
+              race.reference);
+  options.add_positive({"--tolerance", "ERROR", "The largest error that passes (0.001 at fp32)"},
+                       max_tolerance, [&](double error) { race.tolerance = error; });
+  add_json_option(options, json);
+  options.add({"--label", "TEXT", "This machine's name in the result (default: its host name)"},
+              race.label);
+}
+
+Result RaceCommand::run(const std::vector<std::string>& arguments) const {
+  protect_inputs("--json", json.name, race.subject);
+  json.require_writable();
+  ConsoleProgress progress;
+  Result result = run_race(race, progress);
+  progress.clear();
+  result.command = arguments;
+  json.publish([&](const Style& style) { return render_result(result, style); },
+               [&] { return result_json(result); });
+  return result;
+}
+
+void protect_inputs(const std::string& option, const std::string& file,
+                    const SubjectOptions& subject) {
+  std::vector<std::string> read = {subject.model, subject.weights};
+  for (const auto* arguments : {&subject.inputs, &subject.expected}) {
+    for (const std::string& argument : *arguments) {
+      read.push_back(argument);
+      read.push_back(argument.substr(argument.find('=') + 1));
+    }
+  }
+  for (const std::string& other : read) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(file, other, missing)) {
+      throw InputError("{} would overwrite {}, which this command reads; choose another name",
+                       option, other);
+    }
+  }
+}
+
+}  // namespace runoff::cli

@@ -1,0 +1,60 @@
+// The command line. It hides CLI11, which is slow to compile, and checks numbers strictly.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace runoff::cli {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_check_failed = 1;
+inline constexpr int exit_bad_input = 2;
+
+struct Option {
+  std::string names;
+  std::string value_name;
+  std::string help;
+};
+
+// The options of one command. Their targets must live as long as the command does.
+class Options {
+ public:
+  explicit Options(CLI::App& app) : app_(app) {}
+
+  // Later options are listed under this heading.
+  void section(std::string heading) { section_ = std::move(heading); }
+
+  void add(const Option& option, const std::function<void(const std::string&)>& take);
+  void add(const Option& option, std::string& target);
+  void add_repeatable(const Option& option, std::vector<std::string>& target);
+  void add_required(const Option& option, std::string& target);
+  void add_integer(const Option& option, int64_t least, int64_t most,
+                   const std::function<void(int64_t)>& take);
+  // Above 0, and at most `most`.
+  void add_positive(const Option& option, double most, const std::function<void(double)>& take);
+
+ private:
+  CLI::App& app_;
+  std::string section_ = "Options";
+};
+
+// Runs a command whose options have been parsed, and returns the exit status.
+using Action = std::function<int(const std::vector<std::string>& arguments)>;
+
+struct Command {
+  const char* name;
+  const char* summary;
+  const char* examples;
+  Action (*define)(Options&);
+};
+
+// Throws InputError for bad usage.
+int parse_and_run(const std::vector<Command>& commands, const std::vector<std::string>& arguments);
+
+}  // namespace runoff::cli

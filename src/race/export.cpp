@@ -1,0 +1,62 @@
+#include "race/export.h"
+
+#include <algorithm>
+
+#include "formats/onnx.h"
+
+namespace runoff {
+namespace {
+
+void copy_atomically(const Path& source, const Path& target) {
+  os::AtomicFile file(target);
+  file.append_file(source);
+  file.commit();
+}
+
+}  // namespace
+
+std::string objection_to_export(const Result& checked) {
+  if (!checked.workload.export_error.empty()) {
+    return "the export failed";
+  }
+  if (checked.partial) {
+    return "the check was interrupted";
+  }
+  const auto any_with = [&](Status status) {
+    return std::ranges::any_of(checked.contestants, [&](const Contestant& row) {
+      return row.runtime != "torch" && row.status == status;
+    });
+  };
+  // One runtime that agrees shows that the file is right, and that any other is at fault itself.
+  if (any_with(Status::ok)) {
+    return "";
+  }
+  if (any_with(Status::mismatch)) {
+    return "its outputs differ from the reference's";
+  }
+  return any_with(Status::inconclusive) ? "" : "no runtime could run it, so it cannot be checked";
+}
+
+std::vector<Path> copy_model(const Path& source, const Path& target) {
+  std::vector<std::pair<Path, Path>> copies;
+  for (const auto& [location, path] : read_onnx(source).data_files) {
+    const Path copy = target.parent_path() / location;
+    if (!os::is_file(copy)) {
+      copies.emplace_back(path, copy);
+    } else if (os::file_sha256(copy) != os::file_sha256(path)) {
+      throw InputError("{} holds other weights; move it, or choose another folder for -o",
+                       copy.string());
+    }
+  }
+  // The model comes last, so that it never stands without its weights.
+  copies.emplace_back(source, target);
+  std::vector<Path> written;
+  for (const auto& [from, to] : copies) {
+    std::filesystem::create_directories(std::filesystem::absolute(to).parent_path());
+    copy_atomically(from, to);
+    written.push_back(to);
+  }
+  return written;
+}
+
+}  // namespace runoff

@@ -1,0 +1,88 @@
+#include "report/table.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/text.h"
+
+namespace runoff {
+namespace {
+
+constexpr size_t gap = 2;
+constexpr size_t widest_cell = 48;
+// Running text that would be narrower starts on a line of its own.
+constexpr size_t narrowest_text = 40;
+
+}  // namespace
+
+Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()) {
+  std::vector<Cell> headings;
+  for (const Column& column : columns_) {
+    headings.push_back({column.heading, Tone::faint});
+  }
+  if (std::ranges::any_of(headings, [](const Cell& cell) { return !cell.words.empty(); })) {
+    add(headings);
+  }
+}
+
+void Table::add(std::vector<Cell> cells, Cell rest) {
+  for (size_t index = 0; index < cells.size(); ++index) {
+    std::string& words = cells[index].words;
+    if (display_width(words) > widest_cell || contains(words, "\n")) {
+      words = one_line(words, widest_cell);
+    }
+    words = printable(words);
+    widths_.at(index) = std::max(widths_.at(index), display_width(words));
+  }
+  rows_.push_back({std::move(cells), std::move(rest)});
+}
+
+size_t Table::width() const {
+  return std::accumulate(widths_.begin(), widths_.end(), gap * widths_.size());
+}
+
+std::string Table::render_row(const Row& row, const Style& style) const {
+  std::string out;
+  size_t used = 0;
+  size_t owed = 0;  // Spaces are written only before text, so that no line ends in them.
+  const auto write = [&](const std::string& words, Tone tone) {
+    if (!words.empty()) {
+      out += std::string(std::exchange(owed, 0), ' ') + style.paint(words, tone);
+    }
+  };
+  for (size_t index = 0; index < row.cells.size(); ++index) {
+    const Cell& cell = row.cells[index];
+    const size_t padding = widths_[index] - display_width(cell.words);
+    const bool right = columns_[index].align == Align::right;
+    owed += gap + (right ? padding : 0);
+    write(cell.words, cell.tone);
+    owed += right ? 0 : padding;
+    used += gap + widths_[index];
+  }
+  if (row.rest.words.empty()) {
+    return out + "\n";
+  }
+  owed += gap;
+  size_t indent = used + gap;
+  if (indent + narrowest_text > style.columns) {
+    out += "\n";
+    owed = indent = 2 * gap;
+  }
+  for (const std::string& line : wrap(row.rest.words, style.columns - indent)) {
+    write(line, row.rest.tone);
+    out += "\n";
+    owed = indent;
+  }
+  return out;
+}
+
+std::string Table::render(const Style& style) const {
+  std::string out;
+  for (const Row& row : rows_) {
+    out += render_row(row, style);
+  }
+  return out;
+}
+
+}  // namespace runoff

@@ -1,0 +1,42 @@
+// A table for the terminal, whose rows may end in running text instead of cells.
+#pragma once
+
+#include "report/style.h"
+
+namespace runoff {
+
+enum class Align { left, right };
+
+struct Column {
+  std::string heading;
+  Align align = Align::left;
+};
+
+struct Cell {
+  std::string words;
+  Tone tone = Tone::plain;
+};
+
+class Table {
+ public:
+  explicit Table(std::vector<Column> columns);
+
+  // `rest` follows the cells, wrapped to the terminal's width.
+  void add(std::vector<Cell> cells, Cell rest = {});
+  size_t width() const;
+  std::string render(const Style& style) const;
+
+ private:
+  struct Row {
+    std::vector<Cell> cells;
+    Cell rest;
+  };
+
+  std::string render_row(const Row& row, const Style& style) const;
+
+  std::vector<Column> columns_;
+  std::vector<size_t> widths_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace runoff
