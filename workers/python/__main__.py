@@ -3,15 +3,24 @@
 import os
 import sys
 
+from runoff_worker.bytecode import keep_bytecode
 from runoff_worker.channel import Channel
 
-# Ultralytics reads these on import, which unpickling a model is enough to cause. Being offline
-# stops its usage reports.
-QUIET_LIBRARIES = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
+# Libraries read these on import, which unpickling a model is enough to cause.
+QUIET_LIBRARIES = {
+    # Being offline stops the usage reports of Ultralytics.
+    "YOLO_OFFLINE": "true",
+    "YOLO_AUTOINSTALL": "false",
+    "YOLO_VERBOSE": "false",
+    # transformers would ask a service on the hub to convert older weights.
+    "DISABLE_SAFETENSORS_CONVERSION": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+}
 
 
 def main(arguments: list[str]) -> None:
     os.environ.update(QUIET_LIBRARIES)
+    keep_bytecode()
     # Each job imports only its own code, since a worker's start-up is measured.
     match arguments:
         case ["serve", *runtime] if len(runtime) <= 1:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from runoff_worker.bytecode import PACKAGE_FOLDERS
 from runoff_worker.channel import Message
 
-PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 # Installed code is covered by its version, and the system's files say nothing about a model.
 FOREIGN_FOLDERS = [
     Path(os.__file__).parent,

@@ -62,6 +62,11 @@ def build_and_export(request: Message, channel: Channel) -> None:
         writes_to_inputs=trial.writes_to_inputs,
     )
     stored.save_description(description, call, folder)
+    if description.storage == "rebuild":
+        # The cache knows these by their content, but each worker will look for them by name.
+        for file in (request["name"], request["weights"]):
+            if Path(file).is_absolute():
+                dependencies.add_file(file)
     if built.own_example:
         _save_example(inputs, folder / EXAMPLE_FILE)
     facts = {

@@ -71,9 +71,6 @@ def read_description(file: Path) -> Description:
 
 def load_module(description: Description, folder: Path) -> tuple[torch.nn.Module, CallForm]:
     sys.path[:0] = description.import_folders
-    if description.import_folders:
-        # No __pycache__ appears among the user's files.
-        sys.dont_write_bytecode = True
     file = folder / MODULE_FILES[description.storage]
     if description.storage == "pickle":
         module = torch.load(file, weights_only=False)

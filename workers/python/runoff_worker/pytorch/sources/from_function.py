@@ -22,8 +22,7 @@ def build(source: Source) -> Built:
     root, module_name = _place_in_package(file)
     folders = list(dict.fromkeys([str(root), str(file.parent), os.getcwd()]))
     sys.path[:0] = folders
-    # No __pycache__ appears among the user's files, and a script's own parser sees no options.
-    sys.dont_write_bytecode = True
+    # A script's own parser sees no options.
     sys.argv = [str(file)]
     try:
         with source.dependencies.watch():
