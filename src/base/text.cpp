@@ -27,8 +27,11 @@ size_t printable_length(std::string_view rest) {
   if (rest.size() < length || !std::all_of(&rest[1], rest.data() + length, is_continuation)) {
     return 0;
   }
-  const bool c1_control = lead == 0xC2 && static_cast<unsigned char>(rest[1]) < 0xA0;
-  return c1_control ? 0 : length;
+  const auto second = static_cast<unsigned char>(rest[1]);
+  const bool c1_control = lead == 0xC2 && second < 0xA0;
+  const bool overlong = (lead == 0xE0 && second < 0xA0) || (lead == 0xF0 && second < 0x90);
+  const bool no_character = (lead == 0xED && second >= 0xA0) || (lead == 0xF4 && second >= 0x90);
+  return c1_control || overlong || no_character ? 0 : length;
 }
 
 std::string three_digits(double value, std::string_view unit) {

@@ -139,6 +139,10 @@ Tensor parse_npy(Bytes content, std::shared_ptr<const void> owner) {
   }
   const std::string descriptor = split(described, '\'')[1];
   const TensorType type{parse_dtype(descriptor), parse_shape(value_after(header, "shape"))};
+  const std::string order = value_after(header, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False")) {
+    bad_header();
+  }
   const Bytes data = content.subspan(start + length);
   if (data.size() < type.byte_size()) {
     throw InputError("it is cut off: {} needs {} bytes, and {} are there; copy it again",
@@ -148,8 +152,7 @@ Tensor parse_npy(Bytes content, std::shared_ptr<const void> owner) {
   if (descriptor[0] == '>') {
     tensor = swap_bytes(tensor);
   }
-  return value_after(header, "fortran_order").starts_with("True") ? from_column_major(tensor)
-                                                                  : tensor;
+  return order.starts_with("True") ? from_column_major(tensor) : tensor;
 }
 
 TensorSet parse_npz(Bytes content, const std::shared_ptr<const void>& owner) {

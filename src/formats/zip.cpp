@@ -146,7 +146,13 @@ std::string little_endian(uint64_t value, size_t width) {
 std::vector<ZipEntry> parse_zip(Bytes archive) {
   const std::vector<Listing> listings = read_directory(archive);
   uint64_t room = max_inflated_bytes;
+  uint64_t packed_room = archive.size();
   for (const Listing& listing : listings) {
+    // Entries that share their bytes would make a small file take long.
+    if (listing.packed_size > packed_room) {
+      damaged();
+    }
+    packed_room -= listing.packed_size;
     if (listing.size > room) {
       throw InputError("it unpacks to more than the limit of 8 GiB; split it into .npy files");
     }
@@ -209,6 +215,13 @@ void ZipWriter::add(const std::string& name, const std::vector<Bytes>& parts) {
 
 void ZipWriter::commit() {
   constexpr uint64_t end64_rest = 44;
+  constexpr size_t end_rest = 18;
+  // NumPy recognises an empty archive only by this plain record.
+  if (entries_ == 0) {
+    file_.write(std::string(end_signature) + std::string(end_rest, '\0'));
+    file_.commit();
+    return;
+  }
   file_.write(directory_);
   file_.write(std::string(end64_signature) + little_endian(end64_rest, 8) +
               little_endian(zip64_version, 2) + little_endian(zip64_version, 2) +

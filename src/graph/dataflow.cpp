@@ -10,7 +10,8 @@ namespace {
 using Types = std::set<std::string_view>;
 
 const Types order_keeping = {"Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"};
-const Types rearranging = {"Transpose", "Slice", "Expand", "Tile", "Split", "Concat", "Gather"};
+const Types rearranging = {"Transpose", "Expand", "Tile", "Concat"};
+const Types picking = {"Slice", "Split", "Gather"};
 const Types comparing = {"Greater", "GreaterOrEqual", "Less",    "LessOrEqual",      "Equal",
                          "ArgMax",  "ArgMin",         "NonZero", "NonMaxSuppression"};
 const Types rounding = {"TopK", "Round", "Floor", "Ceil", "Sign", "Hardmax"};
@@ -107,18 +108,29 @@ void trace_nodes(const Graph& graph, Origins& origins) {
 
 InputUse trace_input(const Graph& graph, const std::string& input) {
   InputUse use;
-  std::set<std::string_view> copies{input};
+  // The values that hold elements of the input, and whether they hold all of them.
+  std::map<std::string_view, bool> copies{{input, true}};
   for (const Node& node : graph.nodes) {
     const auto reads = [&](size_t at) {
-      return at < node.inputs.size() && copies.contains(node.inputs[at]);
+      return at < node.inputs.size() && !node.inputs[at].empty() &&
+             copies.contains(node.inputs[at]);
     };
     const std::string& type = node.op_type;
-    if (reads(0) && (order_keeping.contains(type) || rearranging.contains(type))) {
-      copies.insert(node.outputs.begin(), node.outputs.end());
+    const bool keeps_all = order_keeping.contains(type) || rearranging.contains(type);
+    const size_t operands = type == "Concat" ? node.inputs.size() : 1;
+    for (size_t at = 0; at < operands; ++at) {
+      if (reads(at) && (keeps_all || picking.contains(type))) {
+        for (const std::string& output : node.outputs) {
+          copies[output] = keeps_all && copies.at(node.inputs[at]);
+        }
+      }
     }
     if (reads(1) && (type == "Gather" || type == "GatherElements")) {
       if (const auto rows = rows_indexed(graph, node)) {
         use.table_rows = std::min(*rows, use.table_rows.value_or(*rows));
+        if (copies.at(node.inputs[1])) {
+          use.index_limit = std::min(*rows, use.index_limit.value_or(*rows));
+        }
       }
     }
     if ((reads(0) && (type == "Log" || type == "Sqrt" || type == "Pow" || type == "Reciprocal")) ||

@@ -6,8 +6,11 @@
 namespace runoff {
 
 struct InputUse {
-  // The input indexes a table of this many rows: the smallest, if there are several.
+  // The input, or a part of it, indexes a table of this many rows: the smallest, if there are
+  // several. Values below it are safe.
   std::optional<int64_t> table_rows;
+  // The same over the tables that all of the input indexes. Values from it up are wrong.
+  std::optional<int64_t> index_limit;
   // It goes straight into a logarithm, a root or a divisor.
   bool must_be_positive = false;
 };

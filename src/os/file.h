@@ -63,10 +63,13 @@ class AtomicFile {
   intptr_t handle_ = -1;
 };
 
+// Where the system keeps temporary files. It need not exist.
+Path temporary_root();
+
 // A private folder that goes, with its contents, when the object does.
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(const Path& parent = std::filesystem::temp_directory_path());
+  explicit TemporaryFolder(const Path& parent = temporary_root());
   ~TemporaryFolder();
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;

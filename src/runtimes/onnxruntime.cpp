@@ -52,6 +52,50 @@ class Api {
   const void* const* table_;
 };
 
+constexpr const char* level_key = "graph_optimization_level";
+
+int optimization_level(const std::string& name) {
+  static const std::map<std::string, int> levels = {{"none", ort::optimize_nothing},
+                                                    {"basic", ort::optimize_basic},
+                                                    {"extended", ort::optimize_extended},
+                                                    {"all", ort::optimize_all}};
+  if (!levels.contains(name)) {
+    throw InputError("opt.{} takes none, basic, extended or all", level_key);
+  }
+  return levels.at(name);
+}
+
+bool is_off(const std::string& key, const std::string& value) {
+  if (value != "0" && value != "1") {
+    throw InputError("opt.{} takes 0 or 1", key);
+  }
+  return value == "0";
+}
+
+// ONNX Runtime accepts any configuration key in silence, so a row could carry the name of a setting
+// that does nothing. All real keys hold a dot.
+void apply_setting(const Api& api, ort::Options* settings, const std::string& key,
+                   const std::string& value) {
+  if (key == level_key) {
+    api.call<ort::SetSessionGraphOptimizationLevel>(settings, optimization_level(value));
+  } else if (key == "enable_cpu_mem_arena") {
+    if (is_off(key, value)) {
+      api.call<ort::DisableCpuMemArena>(settings);
+    }
+  } else if (key == "enable_mem_pattern") {
+    if (is_off(key, value)) {
+      api.call<ort::DisableMemPattern>(settings);
+    }
+  } else if (contains(key, ".")) {
+    api.call<ort::AddSessionConfigEntry>(settings, key.c_str(), value.c_str());
+  } else {
+    throw InputError(
+        "opt.{} is unknown; give {}, enable_cpu_mem_arena, enable_mem_pattern or a session "
+        "configuration key such as session.intra_op.allow_spinning",
+        key, level_key);
+  }
+}
+
 class OnnxRuntime : public Runtime {
  public:
   explicit OnnxRuntime(const Path& library)
@@ -73,10 +117,13 @@ class OnnxRuntime : public Runtime {
     ort::Options* settings = owner.get();
     api_.call<ort::SetIntraOpNumThreads>(settings, options.threads);
     api_.call<ort::SetInterOpNumThreads>(settings, 1);
-    api_.call<ort::SetSessionGraphOptimizationLevel>(
-        settings, options.optimize ? ort::optimize_all : ort::optimize_nothing);
-    for (const auto& [key, value] : options.options) {
-      api_.call<ort::AddSessionConfigEntry>(settings, key.c_str(), value.c_str());
+    InEffect effect{.threads = options.threads, .settings = options.options};
+    effect.settings.try_emplace(level_key, "all");
+    if (!options.optimize) {
+      effect.settings[level_key] = "none";
+    }
+    for (const auto& [key, value] : effect.settings) {
+      apply_setting(api_, settings, key, value);
     }
     for (const InputSignature& input : options.inputs) {
       for (size_t axis = 0; options.fixed_shapes && axis < input.dimension_names.size(); ++axis) {
@@ -88,15 +135,14 @@ class OnnxRuntime : public Runtime {
     }
     session_ = api_.create<ort::Session, ort::CreateSession, ort::ReleaseSession>(
         env_.get(), options.model.c_str(), settings);
-    output_names_ = options.outputs;
+    returned_ = options.outputs.size();
+    // A run must ask for some output, even where none can be returned.
+    output_names_ = options.outputs.empty() ? std::vector{first_output_name()} : options.outputs;
     for (const std::string& name : output_names_) {
       output_pointers_.push_back(name.c_str());
     }
     outputs_.resize(output_names_.size());
-    InEffect effect{.threads = options.threads,
-                    .flush_denormals = os::flushes_denormals(),
-                    .settings = options.options};
-    effect.settings["graph_optimizations"] = options.optimize ? "all" : "none";
+    effect.flush_denormals = os::flushes_denormals();
     effect.settings["provider"] = "CPUExecutionProvider";
     return effect;
   }
@@ -131,7 +177,7 @@ class OnnxRuntime : public Runtime {
 
     TensorSet outputs() override {
       TensorSet named;
-      for (size_t index = 0; index < runtime_.outputs_.size(); ++index) {
+      for (size_t index = 0; index < runtime_.returned_; ++index) {
         named.push_back({runtime_.output_names_[index], runtime_.view(runtime_.outputs_[index])});
       }
       return named;
@@ -144,6 +190,16 @@ class OnnxRuntime : public Runtime {
     std::vector<const ort::Value*> values_;
     std::vector<const char*> names_;
   };
+
+  std::string first_output_name() const {
+    ort::Allocator* allocator = nullptr;
+    char* letters = nullptr;
+    api_.call<ort::GetAllocatorWithDefaultOptions>(&allocator);
+    api_.call<ort::SessionGetOutputName>(session_.get(), size_t{0}, allocator, &letters);
+    std::string name = letters;
+    api_.call<ort::AllocatorFree>(allocator, letters);
+    return name;
+  }
 
   Tensor view(ort::Value* value) const {
     const auto info = api_.create<ort::TensorInfo, ort::GetTensorTypeAndShape,
@@ -172,6 +228,7 @@ class OnnxRuntime : public Runtime {
   std::vector<std::string> output_names_;
   std::vector<const char*> output_pointers_;
   std::vector<ort::Value*> outputs_;
+  size_t returned_ = 0;
 };
 
 }  // namespace

@@ -19,6 +19,7 @@ struct Session;
 struct Value;
 struct Memory;
 struct TensorInfo;
+struct Allocator;
 using PathChar = Path::value_type;
 
 struct ApiBase {
@@ -41,9 +42,12 @@ using Run =
                      const Value* const* inputs, size_t input_count,
                      const char* const* output_names, size_t output_count, Value** outputs)>;
 using CreateSessionOptions = Entry<10, Status*(Options**)>;
+using DisableMemPattern = Entry<17, Status*(Options*)>;
+using DisableCpuMemArena = Entry<19, Status*(Options*)>;
 using SetSessionGraphOptimizationLevel = Entry<23, Status*(Options*, int level)>;
 using SetIntraOpNumThreads = Entry<24, Status*(Options*, int)>;
 using SetInterOpNumThreads = Entry<25, Status*(Options*, int)>;
+using SessionGetOutputName = Entry<37, Status*(const Session*, size_t index, Allocator*, char**)>;
 using CreateTensorWithDataAsOrtValue =
     Entry<49, Status*(const Memory*, void* data, size_t bytes, const int64_t* shape, size_t rank,
                       int element_type, Value**)>;
@@ -53,6 +57,8 @@ using GetDimensionsCount = Entry<61, Status*(const TensorInfo*, size_t*)>;
 using GetDimensions = Entry<62, Status*(const TensorInfo*, int64_t*, size_t)>;
 using GetTensorTypeAndShape = Entry<65, Status*(const Value*, TensorInfo**)>;
 using CreateCpuMemoryInfo = Entry<69, Status*(int allocator, int memory_type, Memory**)>;
+using AllocatorFree = Entry<76, Status*(Allocator*, void*)>;
+using GetAllocatorWithDefaultOptions = Entry<78, Status*(Allocator**)>;
 using ReleaseEnv = Entry<92, void(Env*)>;
 using ReleaseStatus = Entry<93, void(Status*)>;
 using ReleaseMemoryInfo = Entry<94, void(Memory*)>;
@@ -65,6 +71,8 @@ using AddSessionConfigEntry = Entry<130, Status*(Options*, const char* key, cons
 
 inline constexpr int log_errors_only = 3;
 inline constexpr int optimize_nothing = 0;
+inline constexpr int optimize_basic = 1;
+inline constexpr int optimize_extended = 2;
 inline constexpr int optimize_all = 99;
 inline constexpr int arena_allocator = 1;
 inline constexpr int default_memory = 0;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "os/library.h"
+#include "os/machine.h"
 #include "runtimes/openvino_api.h"
 #include "runtimes/runtime.h"
 
@@ -42,6 +43,11 @@ std::string without_source_lines(const std::string& message) {
 Properties properties_for(const LoadOptions& options) {
   Properties properties = {{"PERFORMANCE_HINT", "LATENCY"},
                            {threads_key, std::to_string(options.threads)}};
+  // Latency mode would stop at one thread a core, where the other runtimes take what they are
+  // given.
+  if (options.threads > os::describe_machine().physical_cores) {
+    properties["ENABLE_HYPER_THREADING"] = "YES";
+  }
   // Left alone, the plugin picks bf16 or f16 wherever the CPU has them.
   if (options.precision != "default") {
     properties[precision_key] = options.precision == "bf16"   ? "bf16"

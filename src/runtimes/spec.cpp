@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/precision.h"
+#include "os/environment.h"
 #include "runtimes/catalog.h"
 
 namespace runoff {
@@ -28,6 +29,11 @@ std::vector<Setting> parse_settings(const std::vector<std::string>& pieces) {
   return settings;
 }
 
+// A shell leaves the tilde alone in the middle of a word.
+std::string with_home(const std::string& path) {
+  return path.starts_with("~/") ? os::variable("HOME") + path.substr(1) : path;
+}
+
 void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) {
   const std::map<std::string, std::string*> plain = {
       {"name", &spec.name}, {"model", &spec.model}, {"env", &spec.env}, {"exec", &spec.exec}};
@@ -35,7 +41,7 @@ void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) 
     throw InputError("{}= needs a value", key);
   }
   if (plain.contains(key)) {
-    *plain.at(key) = value;
+    *plain.at(key) = key == "name" ? value : with_home(value);
   } else if (key == "device") {
     spec.device = lower(value);
   } else if (key == "precision") {
@@ -64,19 +70,18 @@ void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) 
   }
 }
 
-std::string last_part(const std::string& path) {
-  const Path whole(path);
-  return (whole.has_filename() ? whole : whole.parent_path()).stem().string();
+Path last_part(const Path& path) {
+  return (path.has_filename() ? path : path.parent_path()).filename();
 }
 
 std::string default_name(const RuntimeSpec& spec) {
   std::vector<std::string> parts = {spec.runtime,
-                                    last_part(spec.exec),
+                                    last_part(spec.exec).stem().string(),
                                     spec.device == "cpu" ? "" : spec.device,
                                     spec.precision == "fp32" ? "" : spec.precision,
                                     spec.threads ? text("{}t", *spec.threads) : "",
-                                    last_part(spec.model),
-                                    last_part(spec.env)};
+                                    last_part(spec.model).stem().string(),
+                                    last_part(spec.env).string()};
   for (const auto& [key, value] : spec.options) {
     parts.push_back(text("{}={}", key, value));
   }

@@ -130,11 +130,16 @@ TensorSet Worker::infer(const PlacedSample& inputs, const Path& output_file) {
   for (TensorPlace& place : outputs.places) {
     place.file = output_file.string();
   }
-  TensorSet tensors = TensorReader().read(outputs.places);
-  for (NamedTensor& output : tensors) {
-    output.tensor = output.tensor.clone();
+  try {
+    TensorSet tensors = TensorReader().read(outputs.places);
+    for (NamedTensor& output : tensors) {
+      output.tensor = output.tensor.clone();
+    }
+    return tensors;
+  } catch (const Error& error) {
+    // Never an InputError: the fault is the worker's, not the user's.
+    throw Error("the worker's outputs cannot be read: {}", error.what());
   }
-  return tensors;
 }
 
 void Worker::bind(const std::vector<PlacedSample>& samples) {
@@ -156,8 +161,8 @@ SliceTimes Worker::time(const SliceRequest& request) {
 
 void Worker::audit(const SliceRequest& request, const SliceTimes& times, double wall_ns) {
   const int64_t count = std::ssize(times.samples_ns);
-  if (count < request.min_samples || count > request.max_samples || times.untimed_ns < 0 ||
-      times.overhead_ns < 0 || std::ranges::min(times.samples_ns) <= 0) {
+  if (count < std::max<int64_t>(request.min_samples, 1) || count > request.max_samples ||
+      times.untimed_ns < 0 || times.overhead_ns < 0 || std::ranges::min(times.samples_ns) <= 0) {
     throw Error("the worker reported impossible times, or another number than it was asked for");
   }
   auto claimed_ns = static_cast<double>(times.untimed_ns);

@@ -29,16 +29,29 @@ TensorType type_in(const Json& json) {
   return {*dtype, whole_numbers(json.at("shape"))};
 }
 
+// The JSON library's own hook for this takes time quadratic in the length of an array of objects.
+void require_shallow(const std::string& line) {
+  int depth = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    if (letter == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      at += letter == '\\' ? 1 : 0;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    } else if ((letter == '[' || letter == '{') && ++depth > max_message_depth) {
+      throw Error("sent a message nested more than {} deep", max_message_depth);
+    }
+  }
+}
+
 }  // namespace
 
 Json parse_message(const std::string& line) {
-  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*part*/) {
-    if (depth > max_message_depth) {
-      throw Error("sent a message nested more than {} deep", max_message_depth);
-    }
-    return true;
-  };
-  Json message = Json::parse(line, limit_depth, false);
+  require_shallow(line);
+  Json message = Json::parse(line, nullptr, false);
   if (!message.is_object()) {
     throw Error("sent a line that is not a JSON object: {}", one_line(line, 80));
   }

@@ -1,6 +1,7 @@
 #include "workload/data_files.h"
 
 #include <algorithm>
+#include <set>
 
 #include "formats/npy.h"
 #include "formats/onnx.h"
@@ -29,22 +30,57 @@ void merge(Samples& samples, const Samples& more) {
   for (size_t index = 0; index < samples.size(); ++index) {
     for (const NamedTensor& named : more[more.size() == 1 ? 0 : index]) {
       if (find_tensor(samples[index], named.name) != nullptr) {
-        throw InputError("\"{}\" is given twice; put several samples into one folder", named.name);
+        throw InputError("\"{}\" is given twice for one sample; give it once", named.name);
       }
       samples[index].push_back(named);
     }
   }
 }
 
-bool is_clutter(const Path& file) {
-  const std::string name = lower(file.filename().string());
-  return name.starts_with('.') || name.starts_with("readme") || name.starts_with("license") ||
-         name == "thumbs.db" || name == "desktop.ini" || name.ends_with(".txt") ||
-         name.ends_with(".md") || !os::is_file(file);
+std::set<std::string> names_in(const Samples& samples) {
+  std::set<std::string> names;
+  for (const NamedTensor& named : samples[0]) {
+    names.insert(named.name);
+  }
+  return names;
 }
 
-bool same_values(const Tensor& a, const Tensor& b) {
-  return std::ranges::equal(a.bytes(), b.bytes());
+bool is_clutter(const Path& file) {
+  const std::string name = lower(file.filename().string());
+  if (name.starts_with('.') || os::is_folder(file)) {
+    return true;
+  }
+  const bool is_data = name.ends_with(".npy") || name.ends_with(".npz") || name.ends_with(".pb");
+  return !is_data &&
+         (name.starts_with("readme") || name.starts_with("license") || name == "thumbs.db" ||
+          name == "desktop.ini" || name.ends_with(".txt") || name.ends_with(".md"));
+}
+
+// Floats may round, but not overflow. All other values must be kept.
+bool keeps_values(const Tensor& array, const Tensor& converted) {
+  const bool may_round = is_floating(converted.dtype());
+  const int64_t count = array.size();
+  for (int64_t index = 0; index < count; ++index) {
+    const auto before = array.at<double>(index);
+    const auto after = converted.at<double>(index);
+    if (may_round ? std::isfinite(before) && !std::isfinite(after) : before != after) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// A small array is copied, because a process may hold only some 65,000 mappings.
+TensorSet read_any_arrays(const Path& file) {
+  constexpr size_t small_bytes = size_t{256} << 10U;
+  TensorSet arrays = lower(file.extension().string()) == ".pb" ? TensorSet{read_onnx_tensor(file)}
+                                                               : read_arrays(file);
+  for (auto& [name, array] : arrays) {
+    if (array.bytes().size() <= small_bytes) {
+      array = array.clone();
+    }
+  }
+  return arrays;
 }
 
 class SampleReader {
@@ -126,9 +162,7 @@ class SampleReader {
   }
 
   Samples read_file(const Path& file, const ValueInfo* target) {
-    const TensorSet arrays = lower(file.extension().string()) == ".pb"
-                                 ? TensorSet{read_onnx_tensor(file)}
-                                 : read_arrays(file);
+    const TensorSet arrays = read_any_arrays(file);
     Samples samples(1);
     std::vector<std::string> unused;
     try {
@@ -173,7 +207,7 @@ class SampleReader {
       return array;
     }
     Tensor converted = array.cast(value.dtype);
-    if (!is_floating(value.dtype) && !same_values(converted.cast(array.dtype()), array)) {
+    if (!keeps_values(array, converted)) {
       throw InputError("{} \"{}\" is {}, which cannot hold this {} data; convert it yourself",
                        noun_, value.name, dtype_name(value.dtype), dtype_name(array.dtype()));
     }
@@ -226,9 +260,17 @@ std::vector<TensorSet> read_samples(const std::vector<std::string>& arguments,
                                     const std::vector<ValueInfo>& values, Side side,
                                     std::vector<std::string>& notes) {
   SampleReader reader(values, side, notes);
-  Samples samples(1);
+  // Arguments for the same names follow each other; those for different names go side by side.
+  std::map<std::set<std::string>, Samples> series;
   for (const std::string& argument : arguments) {
-    merge(samples, reader.read(argument));
+    const Samples more = reader.read(argument);
+    Samples& earlier = series[names_in(more)];
+    earlier.insert(earlier.end(), more.begin(), more.end());
+    require_within_limit(earlier.size());
+  }
+  Samples samples(1);
+  for (const auto& [names, more] : series) {
+    merge(samples, more);
   }
   return samples;
 }

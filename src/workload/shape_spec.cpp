@@ -31,7 +31,11 @@ ShapeSpec parse_shape_spec(const std::string& spec) {
     }
     parsed.shape.push_back(size);
   }
-  element_count(parsed.shape);
+  try {
+    element_count(parsed.shape);
+  } catch (const InputError& error) {
+    throw InputError("--shape: {}; give a smaller one", error.what());
+  }
   return parsed;
 }
 

@@ -1,6 +1,7 @@
 #include "workload/shapes.h"
 
 #include <algorithm>
+#include <array>
 
 namespace runoff {
 namespace {
@@ -34,10 +35,10 @@ std::string role_of(const ValueInfo& input, size_t axis) {
     return "sequence";
   }
   if (dimensions.size() == 4 && is_channel_count(dimensions[1])) {
-    return axis == 2 ? "height" : "width";
+    return std::array{"batch", "channels", "height", "width"}[axis];
   }
   if (dimensions.size() == 4 && is_channel_count(dimensions[3])) {
-    return axis == 1 ? "height" : "width";
+    return std::array{"batch", "height", "width", "channels"}[axis];
   }
   return {};
 }
@@ -81,34 +82,59 @@ void apply_to_input(std::vector<ValueInfo>& inputs, ValueInfo& input, const Shap
       input.name, before, shape_text(shape));
 }
 
-// By the model's own name for the dimension, or else by its role.
+bool names_a_dimension(const std::vector<ValueInfo>& inputs, const std::string& name) {
+  return std::ranges::any_of(inputs, [&](const ValueInfo& input) {
+    return input.dimensions && std::ranges::count(*input.dimensions, name, &Dimension::name) != 0;
+  });
+}
+
+// By the model's own name for the dimension, or else by its role. A dimension with no name has only
+// its role to be called by.
 bool apply_to_dimension(std::vector<ValueInfo>& inputs, const std::string& name, int64_t size) {
-  for (const bool by_role : {false, true}) {
-    bool found = false;
-    std::string conflict;
-    for (ValueInfo& input : inputs) {
-      for (size_t axis = 0; input.dimensions && axis < input.dimensions->size(); ++axis) {
-        Dimension& dimension = (*input.dimensions)[axis];
-        if ((by_role ? role_of(input, axis) : dimension.name) != name) {
-          continue;
-        }
-        if (!dimension.known() || dimension.size == size) {
-          settle(inputs, dimension, size);
-          found = true;
-        } else {
-          conflict = text("input \"{}\" is {}", input.name, input.describe());
-        }
+  const bool models_own = names_a_dimension(inputs, name);
+  bool found = false;
+  std::string conflict;
+  for (ValueInfo& input : inputs) {
+    for (size_t axis = 0; input.dimensions && axis < input.dimensions->size(); ++axis) {
+      Dimension& dimension = (*input.dimensions)[axis];
+      const bool by_role = (!models_own || dimension.name.empty()) && role_of(input, axis) == name;
+      if (dimension.name != name && !by_role) {
+        continue;
+      }
+      if (!dimension.known() || dimension.size == size) {
+        settle(inputs, dimension, size);
+        found = true;
+      } else if (dimension.name == name) {
+        throw InputError(
+            "--shape {}:{} cannot apply, because it is already {}; one name means one size", name,
+            size, dimension.size);
+      } else {
+        conflict = text("input \"{}\" is {}", input.name, input.describe());
       }
     }
-    if (found) {
-      return true;
-    }
-    if (!conflict.empty()) {
-      throw InputError("--shape {}:{} cannot apply, because {}; export the model with a dynamic {}",
-                       name, size, conflict, name);
+  }
+  if (!found && !conflict.empty()) {
+    throw InputError("--shape {}:{} cannot apply, because {}; export the model with a dynamic {}",
+                     name, size, conflict, name);
+  }
+  return found;
+}
+
+// Some exporters give every dimension a name of its own, though a mask must match its tokens. So a
+// size that is settled in an input of the same kind is a better default than any other.
+std::optional<int64_t> size_in_sibling(const std::vector<ValueInfo>& inputs, const ValueInfo& input,
+                                       size_t axis) {
+  for (const ValueInfo& other : inputs) {
+    if (other.dtype == input.dtype && other.dimensions &&
+        other.dimensions->size() == input.dimensions->size()) {
+      const Dimension& dimension = (*other.dimensions)[axis];
+      if (dimension.known() && !dimension.name.empty() &&
+          role_of(other, axis) == role_of(input, axis)) {
+        return dimension.size;
+      }
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 [[noreturn]] void ask_for_shape(const ValueInfo& input) {
@@ -180,8 +206,8 @@ std::vector<Shape> complete_shapes(std::vector<ValueInfo> inputs, std::vector<st
       if (dimension.known() || !safe) {
         continue;
       }
-      settle(inputs, dimension, defaults.at(role));
-      if (role != "batch") {
+      settle(inputs, dimension, size_in_sibling(inputs, input, axis).value_or(defaults.at(role)));
+      if (role != "batch" || dimension.size != 1) {
         const std::string& name = dimension.name.empty() ? role : dimension.name;
         notes.push_back(text("{} is dynamic; using {} (change it with --shape {}:N)", name,
                              dimension.size, name));

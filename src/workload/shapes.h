@@ -10,8 +10,8 @@ namespace runoff {
 std::vector<ValueInfo> apply_shapes(std::vector<ValueInfo> inputs,
                                     const std::vector<ShapeSpec>& specs);
 
-// The shape of an input, with safe defaults for what is still unknown. Each default but the batch's
-// is stated in `notes`. Throws InputError, asking for --shape, where none is safe.
+// The shape of an input, with safe defaults for what is still unknown. Each default but a batch of
+// 1 is stated in `notes`. Throws InputError, asking for --shape, where none is safe.
 std::vector<Shape> complete_shapes(std::vector<ValueInfo> inputs, std::vector<std::string>& notes);
 
 bool fits(const ValueInfo& value, const Shape& shape);

@@ -24,14 +24,14 @@ std::vector<ShapeSpec> shapes_of(const TensorSet& sample) {
 }
 
 void check_indices(const NamedTensor& input, const InputUse& use, size_t sample) {
-  const int64_t count = use.table_rows ? input.tensor.size() : 0;
+  const int64_t count = use.index_limit ? input.tensor.size() : 0;
   for (int64_t at = 0; at < count; ++at) {
     const auto index = input.tensor.at<int64_t>(at);
-    if (index < -*use.table_rows || index >= *use.table_rows) {
+    if (index < -*use.index_limit || index >= *use.index_limit) {
       throw InputError(
           "input \"{}\" holds the index {} (sample {}), which is out of range for the "
           "model's table of {} rows; correct the input",
-          input.name, index, sample + 1, *use.table_rows);
+          input.name, index, sample + 1, *use.index_limit);
     }
   }
 }
@@ -136,8 +136,8 @@ void read_expected(const WorkloadRequest& request, const std::vector<ValueInfo>&
                      counted(std::ssize(workload.samples), "sample"), workload.expected.size());
   }
   for (const TensorSet& outputs : workload.expected) {
-    if (!std::ranges::equal(outputs, workload.expected[0], {}, &NamedTensor::name,
-                            &NamedTensor::name)) {
+    if (!std::ranges::is_permutation(outputs, workload.expected[0], {}, &NamedTensor::name,
+                                     &NamedTensor::name)) {
       throw InputError(
           "--expected holds different outputs for different samples; give the same for each");
     }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <random>
 
+#include "os/environment.h"
 #include "os/linux/descriptor.h"
 
 namespace runoff::os {
@@ -83,6 +84,10 @@ void WritableFile::write_at(uint64_t offset, Bytes data) {
 AtomicFile::AtomicFile(const Path& path) : path_(path) {
   struct stat facts {};
   const bool exists = stat(path.c_str(), &facts) == 0;
+  // A name that cannot be made would otherwise fail only at the rename.
+  if (!exists && (errno != ENOENT || path.empty())) {
+    fail_to_write(path);
+  }
   if (exists && !S_ISREG(facts.st_mode)) {
     handle_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
@@ -91,6 +96,9 @@ AtomicFile::AtomicFile(const Path& path) : path_(path) {
     temporary_ = path_.parent_path() / text(".runoff-{:08x}.tmp", std::random_device()());
     handle_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                    exists ? facts.st_mode & ALLPERMS : ordinary_mode);
+    if (exists && handle_ >= 0) {
+      fchmod(static_cast<int>(handle_), facts.st_mode & ALLPERMS);  // Undoes the umask.
+    }
   }
   if (handle_ < 0) {
     fail_to_write(path);
@@ -120,10 +128,17 @@ void AtomicFile::commit() {
   temporary_.clear();
 }
 
+Path temporary_root() {
+  const std::string folder = variable("TMPDIR");
+  return folder.empty() ? "/tmp" : folder;
+}
+
 TemporaryFolder::TemporaryFolder(const Path& parent) {
   std::string pattern = std::filesystem::absolute(parent / "runoff-XXXXXX").string();
   if (mkdtemp(pattern.data()) == nullptr) {
-    throw SystemError("cannot make a temporary folder in {}: {}", parent.string(), errno_text());
+    throw SystemError(
+        "cannot make a temporary folder in {}: {}{}", parent.string(), errno_text(),
+        parent == temporary_root() ? "; set TMPDIR to a folder that you can write to" : "");
   }
   path_ = pattern;
 }

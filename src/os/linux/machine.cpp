@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "os/linux/procfs.h"
@@ -18,12 +19,12 @@ std::string first_line(const Path& file) {
 }
 
 std::set<std::string> allowed_cpus() {
-  cpu_set_t mask;
-  CPU_ZERO(&mask);
-  sched_getaffinity(0, sizeof mask, &mask);
+  // The kernel refuses a mask narrower than its own, and is built for up to 8192 CPUs.
+  std::array<cpu_set_t, 8> mask{};
+  sched_getaffinity(0, sizeof mask, mask.data());
   std::set<std::string> names;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &mask)) {
+  for (size_t cpu = 0; cpu < mask.size() * CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) {
       names.insert(text("cpu{}", cpu));
     }
   }

@@ -100,7 +100,8 @@ void prepare_child(const Guardian& guardian, bool from_main_thread) {
   std::signal(SIGPIPE, SIG_DFL);
   // When memory runs out, the kernel should take a worker and leave the race standing.
   write_all(Descriptor(open("/proc/self/oom_score_adj", O_WRONLY)).get(), "1000");
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  close(STDIN_FILENO);
+  open("/dev/null", O_RDONLY);  // Takes the lowest free number.
 }
 
 }  // namespace
@@ -115,13 +116,36 @@ struct Process::State {
   std::string received;
   std::string tail;
   std::optional<std::string> ending;
+  // The groups of descendants that have left the child's. They are known only while they are
+  // stopped, since a group that runs may end, and its number pass to a stranger.
+  std::set<pid_t> strays;
 
   ~State() {
     if (pid > 0) {
+      stop_groups();
+      release_strays(SIGKILL);
       kill(-pid, SIGKILL);
       kill(pid, SIGKILL);
       guardian->forget(pid);
       waitpid(pid, nullptr, 0);
+    }
+  }
+
+  void stop_groups() {
+    kill(-pid, SIGSTOP);
+    kill(pid, SIGSTOP);
+    for (const pid_t member : process_tree(pid)) {
+      if (member != pid && getpgid(member) == member && strays.insert(member).second) {
+        guardian->watch(member);
+        kill(-member, SIGSTOP);
+      }
+    }
+  }
+
+  void release_strays(int signal) {
+    for (const pid_t group : std::exchange(strays, {})) {
+      kill(-group, signal);
+      guardian->forget(group);
     }
   }
 
@@ -226,13 +250,15 @@ std::optional<std::string> Process::receive(double timeout_s) {
 }
 
 void Process::suspend() {
-  kill(-state_->pid, SIGSTOP);
+  state_->stop_groups();
   siginfo_t info{};
   waitid(P_PID, state_->pid, &info, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 void Process::resume() {
+  state_->release_strays(SIGCONT);
   kill(-state_->pid, SIGCONT);
+  kill(state_->pid, SIGCONT);
 }
 
 const std::optional<std::string>& Process::ending() const {
