@@ -244,13 +244,23 @@ class OpenVino : public Runtime {
     return Owned<const char>(value, api_.free).get();
   }
 
+  Shape shape_of(const ov::Tensor* tensor) const {
+    ov::Shape sizes{};
+    const ov::Status status = api_.tensor_get_shape(tensor, &sizes);
+    // The C library takes a scalar's rank of 0 for a mistake.
+    if (status == ov::invalid_parameter) {
+      return {};
+    }
+    check(status);
+    Shape shape(sizes.sizes, sizes.sizes + sizes.rank);
+    api_.shape_free(&sizes);
+    return shape;
+  }
+
   Tensor output(const std::string& name) const {
     const std::shared_ptr<ov::Tensor> tensor =
         create(api_.tensor_free, api_.infer_request_get_tensor, request_.get(), name.c_str());
-    ov::Shape sizes{};
-    check(api_.tensor_get_shape(tensor.get(), &sizes));
-    TensorType type{DType::undefined, Shape(sizes.sizes, sizes.sizes + sizes.rank)};
-    api_.shape_free(&sizes);
+    TensorType type{DType::undefined, shape_of(tensor.get())};
     int element_type = 0;
     check(api_.tensor_get_element_type(tensor.get(), &element_type));
     for (const auto& [dtype, number] : element_types_) {

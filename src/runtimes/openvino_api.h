@@ -14,6 +14,7 @@ struct Request;
 struct Port;
 struct Tensor;
 using Status = int;  // 0 is success.
+inline constexpr Status invalid_parameter = -14;
 
 struct Version {
   const char* build;

@@ -1,0 +1,143 @@
+"""Holds runoff's own declarations of the runtimes' C interfaces against their real headers.
+
+Each test writes a static assertion for everything that our header declares, and compiles them.
+"""
+
+import importlib.util
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+SOURCE = HERE.parent.parent / "src"
+
+
+def renamed(real, ours):
+    return f"template <> struct Ours<{real}> {{ using Type = {ours}; }};"
+
+
+def same_layout(real, ours, members):
+    yield f"static_assert(sizeof({real}) == sizeof({ours}));"
+    for theirs, own in members.items():
+        yield f"static_assert(offsetof({real}, {theirs}) == offsetof({ours}, {own}));"
+        yield f"static_assert(same_type<decltype({real}::{theirs}), decltype({ours}::{own})>);"
+
+
+def failed_assertions(header, real_header, folder, assertions):
+    code = "\n".join(
+        [
+            header.replace("#pragma once", ""),
+            f"#include <{real_header}>",
+            '#include "same_type.h"',
+            "namespace runoff {",
+            *assertions,
+            "}",
+        ]
+    )
+    folders = ["-I", SOURCE, "-I", HERE, "-isystem", folder]
+    done = subprocess.run(
+        [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", *folders, "-xc++", "-"],
+        input=code,
+        capture_output=True,
+        text=True,
+    )
+    errors = re.findall(r"^<stdin>:(\d+):\d+: error: static.assert", done.stderr, re.MULTILINE)
+    assert done.returncode == 0 or len(errors) == done.stderr.count("error: ") > 0, done.stderr
+    return [code.splitlines()[int(line) - 1] for line in errors]
+
+
+def onnxruntime_assertions(header):
+    types = {
+        "OrtStatus": "Status",
+        "OrtEnv": "Env",
+        "OrtSessionOptions": "Options",
+        "OrtSession": "Session",
+        "OrtValue": "Value",
+        "OrtMemoryInfo": "Memory",
+        "OrtTensorTypeAndShapeInfo": "TensorInfo",
+        "OrtAllocator": "Allocator",
+    }
+    constants = {
+        "log_errors_only": "ORT_LOGGING_LEVEL_ERROR",
+        "optimize_nothing": "ORT_DISABLE_ALL",
+        "optimize_basic": "ORT_ENABLE_BASIC",
+        "optimize_extended": "ORT_ENABLE_EXTENDED",
+        "optimize_all": "ORT_ENABLE_ALL",
+        "arena_allocator": "OrtArenaAllocator",
+        "default_memory": "OrtMemTypeDefault",
+    }
+    yield from (renamed(real, f"ort::{ours}") for real, ours in types.items())
+    yield renamed("OrtRunOptions", "void")
+    yield renamed("OrtApi", "const void*")
+    yield from same_layout(
+        "OrtApiBase", "ort::ApiBase", {"GetApi": "table", "GetVersionString": "version"}
+    )
+    entries = re.findall(r"using (\w+) =\s+Entry<", header)
+    assert len(entries) == header.count("Entry<") > 0
+    for name in entries:
+        yield f"static_assert(offsetof(OrtApi, {name}) == ort::{name}::slot * sizeof(void*));"
+        yield f"static_assert(same_type<decltype(OrtApi::{name}), ort::{name}::Function*>);"
+    for name in re.findall(r"constexpr int (\w+)", header):
+        yield f"static_assert(ort::{name} == {constants[name]});"
+    for ours, real in {"float32": "FLOAT", "boolean": "BOOL", "bfloat16": "BFLOAT16"}.items():
+        yield f"static_assert(int(DType::{ours}) == ONNX_TENSOR_ELEMENT_DATA_TYPE_{real});"
+
+
+def openvino_assertions(header):
+    types = {
+        "core": "Core",
+        "model": "Model",
+        "compiled_model": "Compiled",
+        "infer_request": "Request",
+        "output_const_port": "Port",
+        "tensor": "Tensor",
+    }
+    structures = {
+        "version": ("Version", {"buildNumber": "build", "description": "description"}),
+        "shape": ("Shape", {"rank": "rank", "dims": "sizes"}),
+        "dimension": ("Range", {"min": "least", "max": "most"}),
+        "partial_shape": ("PartialShape", {"rank": "rank", "dims": "sizes"}),
+    }
+    yield from (renamed(f"ov_{real}_t", f"ov::{ours}") for real, ours in types.items())
+    for real, (ours, members) in structures.items():
+        yield renamed(f"ov_{real}_t", f"ov::{ours}")
+        yield from same_layout(f"ov_{real}_t", f"ov::{ours}", members)
+    functions = re.findall(r"each\((\w+)\)", header)
+    yield f"static_assert(sizeof(ov::Api) == {len(set(functions))} * sizeof(void*));"
+    yield "static_assert(OK == 0 && INVALID_C_PARAM == ov::invalid_parameter);"
+    for name in functions:
+        yield f"static_assert(same_type<decltype(&ov_{name}), decltype(ov::Api::{name})>);"
+    # The adapter finds the first of each of these runs, and counts on from it.
+    for run in ("OV_BOOLEAN BF16 F16 F32 F64", "I8 I16 I32 I64", "U8 U16 U32 U64"):
+        first = run.split()[0]
+        for step, name in enumerate(run.split()):
+            yield f"static_assert({name} == {first} + {step});"
+
+
+@pytest.mark.heavy
+def test_onnxruntime_table_is_as_declared():
+    folder = os.environ.get("RUNOFF_ONNXRUNTIME_HEADERS")
+    if not folder:
+        pytest.skip("RUNOFF_ONNXRUNTIME_HEADERS does not name a folder with onnxruntime_c_api.h")
+    header = (SOURCE / "runtimes/onnxruntime_api.h").read_text()
+
+    def failures(text):
+        return failed_assertions(text, "onnxruntime_c_api.h", folder, onnxruntime_assertions(text))
+
+    assert failures(header) == []
+    wrong = header.replace("Entry<24,", "Entry<25,").replace("size_t rank", "int rank")
+    assert len(failures(wrong)) == 2
+
+
+def test_openvino_functions_are_as_declared():
+    folder = Path(importlib.util.find_spec("openvino").origin).parent / "include"
+    header = (SOURCE / "runtimes/openvino_api.h").read_text()
+
+    def failures(text):
+        return failed_assertions(text, "openvino/c/openvino.h", folder, openvino_assertions(text))
+
+    assert failures(header) == []
+    assert len(failures(header.replace("int64_t rank;", "int32_t rank;"))) == 1
