@@ -4,6 +4,7 @@
 
 #include "engine/engine.h"
 #include "os/cpu.h"
+#include "os/environment.h"
 #include "race/cautions.h"
 #include "race/field.h"
 #include "runtimes/catalog.h"
@@ -11,6 +12,17 @@
 
 namespace runoff {
 namespace {
+
+// The environment that a library or an interpreter lies in, which is what `env=` takes.
+std::string prefix_of(const Path& file) {
+  for (Path folder = file.parent_path(); folder.has_relative_path();
+       folder = folder.parent_path()) {
+    if (!os::python_in(folder).empty() && !os::site_packages_in(folder).empty()) {
+      return "in " + folder.string();
+    }
+  }
+  return file.string();
+}
 
 Capability examine_runtime(const RuntimeSpec& spec, const Path& scratch, Progress& progress) {
   const RuntimeFacts& facts = find_runtime(spec.runtime);
@@ -36,7 +48,7 @@ Capability examine_runtime(const RuntimeSpec& spec, const Path& scratch, Progres
   runtime.devices = {"cpu"};
   runtime.detail = facts.host == Host::built_in
                        ? "built in; kernels for " + list_in_words(engine::instruction_sets())
-                       : launch.location.string();
+                       : prefix_of(launch.location);
   return runtime;
 }
 

@@ -42,11 +42,14 @@ int64_t forgive_ties(const Tensor& got, const Tensor& want, const Tensor& operan
     };
     std::set<int64_t> taken;
     for (int64_t pick = 0; pick < picks; ++pick) {
+      taken.insert(got.at<int64_t>(offset(picks, pick)));
+    }
+    // No tie explains an index that is picked twice.
+    for (int64_t pick = 0; pick < picks && std::ssize(taken) == picks; ++pick) {
       const int64_t index = offset(picks, pick);
       const auto theirs = got.at<int64_t>(index);
       const auto ours = want.at<int64_t>(index);
-      if (!taken.insert(theirs).second || errors[index] == 0 || std::min(theirs, ours) < 0 ||
-          std::max(theirs, ours) >= length) {
+      if (errors[index] == 0 || std::min(theirs, ours) < 0 || std::max(theirs, ours) >= length) {
         continue;
       }
       const auto a = operand.at<double>(offset(length, theirs));

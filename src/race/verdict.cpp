@@ -196,8 +196,8 @@ void add_parity_sentences(const Result& result, std::vector<std::string>& senten
   const Rows agreeing = with_status(result, Status::ok);
   const Rows unjudged = with_status(result, Status::inconclusive);
   if (!agreeing.empty()) {
-    sentences.push_back(text("{} agree{} with {}.", list_in_words(names_of(agreeing)),
-                             agreeing.size() == 1 ? "s" : "", result.method.reference));
+    sentences.push_back(text("{} agree{} with the reference.", list_in_words(names_of(agreeing)),
+                             agreeing.size() == 1 ? "s" : ""));
   }
   if (!unjudged.empty()) {
     sentences.push_back(

@@ -1,0 +1,140 @@
+#include <gtest/gtest.h>
+
+#include "race/fake_track.h"
+
+namespace runoff {
+namespace {
+
+Latency latency(const Contestant& row) {
+  return row.latency_ms.value_or(Latency());
+}
+
+TEST(Schedule, StopsEarlyOnceTheLeadIsSettledAndTheTailsHaveTheirSamples) {
+  FakeTrack track({{.call_s = 0.01, .call_noise = 0.02}, {.call_s = 0.02, .call_noise = 0.02}});
+  const auto rows = track.race({.budget_s = 300});
+  EXPECT_LT(track.now_s(), 60);
+  for (const Contestant& row : rows) {
+    EXPECT_GE(row.heats.size(), 12);
+    EXPECT_GE(latency(row).count, 368);
+  }
+  EXPECT_NEAR(latency(rows[0]).p50, 10, 0.05);
+  EXPECT_EQ(compare_all(rows, 0.03)[0].outcome, Outcome::faster);
+}
+
+TEST(Schedule, AnUndecidedRaceUsesItsBudgetAndNoMore) {
+  FakeTrack track({{.worker_noise = 0.2}, {.worker_noise = 0.2}});
+  const auto rows = track.race({.budget_s = 30});
+  EXPECT_EQ(compare_all(rows, 0.03)[0].outcome, Outcome::undecided);
+  EXPECT_NEAR(track.now_s(), 29.5, 1);
+}
+
+TEST(Schedule, OneWorkerRunsAtATimeAndEachHeatStartsFreshOnes) {
+  FakeTrack track({{}, {}, {}});
+  const auto rows = track.race({.budget_s = 20});
+  EXPECT_EQ(track.most_running, 1);
+  EXPECT_EQ(track.starts, std::vector<int>(3, static_cast<int>(rows[0].heats.size())));
+}
+
+TEST(Schedule, TheSeedDecidesTheOrder) {
+  const auto order = [](uint64_t seed) {
+    FakeTrack track({{}, {}, {}});
+    track.race({.budget_s = 5, .seed = seed});
+    std::vector<size_t> rows;
+    for (const auto& slice : track.slices) {
+      rows.push_back(slice.first);
+    }
+    return rows;
+  };
+  EXPECT_EQ(order(1), order(1));
+  EXPECT_NE(order(1), order(2));
+}
+
+TEST(Schedule, FixedCountsAreExact) {
+  for (const int64_t runs : {1, 7, 25, 990, 30011}) {
+    FakeTrack track({{.call_s = 1e-5}, {.call_s = 0.05}});
+    for (const Contestant& row : track.race({.budget_s = 1, .runs = runs, .warmup = 10})) {
+      EXPECT_EQ(latency(row).count, runs);
+      EXPECT_EQ(row.heats.back().warmup_calls, 10);
+      EXPECT_EQ(row.heats.back().calls_per_sample, 1);
+    }
+  }
+}
+
+TEST(Schedule, ACostlyLoserSitsOutAndTheOthersGetTheirHeats) {
+  FakeTrack track({{.call_s = 0.010, .call_noise = 0.01},
+                   {.call_s = 0.011, .call_noise = 0.01},
+                   {.call_s = 0.030, .start_s = 5, .call_noise = 0.01}});
+  const auto rows = track.race({.budget_s = 45});
+  EXPECT_TRUE(rows[2].sat_out);
+  EXPECT_LE(rows[2].heats.size(), 4);
+  EXPECT_GE(rows[1].heats.size(), 12);
+}
+
+TEST(Schedule, AFailingWorkerCostsOnlyItsRow) {
+  FakeTrack track({{}, {.fails_in_heat = 3}, {}});
+  const auto rows = track.race({.budget_s = 20});
+  EXPECT_EQ(rows[1].status, Status::failed);
+  EXPECT_EQ(rows[1].reason, "the worker died");
+  EXPECT_FALSE(rows[1].latency_ms);
+  EXPECT_GE(rows[0].heats.size(), 12);
+  EXPECT_EQ(compare_all(rows, 0.03).size(), 1);
+}
+
+TEST(Schedule, TinyCallsAreBatchedSoThatTheClockDoesNotCount) {
+  FakeTrack track({FakeRuntime{.call_s = 5e-6, .overhead_ns = 500}});
+  const auto rows = track.race({.budget_s = 3});
+  EXPECT_GT(rows[0].heats[0].calls_per_sample, 1);
+  EXPECT_NEAR(latency(rows[0]).p50, 5e-3, 0.02 * 5e-3);
+}
+
+TEST(Schedule, ASlowModelGetsAWeakerIntervalOverRounds) {
+  FakeTrack track({{.call_s = 30, .call_noise = 0.01}, {.call_s = 60, .call_noise = 0.01}});
+  const auto rows = track.race({.budget_s = 45, .least_rounds = 3});
+  const Comparison pair = compare_all(rows, 0.03)[0];
+  EXPECT_TRUE(pair.over_rounds);
+  EXPECT_EQ(pair.observations, 3);
+  EXPECT_EQ(latency(rows[0]).too_few_for, (std::vector<std::string>{"p50", "p95", "p99"}));
+}
+
+TEST(Schedule, WarmUpWaitsUntilTheTimesStopFalling) {
+  FakeTrack track({FakeRuntime{.call_s = 0.005, .cold_penalty = 3, .cold_calls = 10}});
+  const auto rows = track.race({.budget_s = 20});
+  EXPECT_TRUE(rows[0].heats[0].warmup_settled);
+  EXPECT_LT(latency(rows[0]).p99, 5 * 1.05);
+}
+
+TEST(Schedule, TimesThatNeverStopFallingAreRecorded) {
+  FakeTrack track({FakeRuntime{.call_s = 1e-4, .cold_penalty = 3000, .cold_calls = 20}});
+  EXPECT_FALSE(track.race({.budget_s = 20})[0].heats[0].warmup_settled);
+}
+
+TEST(Schedule, EveryShapeIsTimedEquallyOften) {
+  FakeTrack track({FakeRuntime{.call_s = 0.013}});
+  const auto rows = track.race({.budget_s = 10, .group = 7});
+  for (const std::vector<double>& round : rows[0].heats[0].rounds_ms) {
+    EXPECT_EQ(round.size() % 7, 0);
+  }
+}
+
+TEST(Schedule, AnInterruptKeepsTheRoundsThatEverybodyFinished) {
+  FakeTrack track(std::vector<FakeRuntime>(2));
+  track.interrupt_at_s = 5;
+  std::vector<Contestant> rows = track.new_rows();
+  Progress silent;
+  EXPECT_THROW(run_heats(rows, track, {.budget_s = 60}, silent), Interrupted);
+  ASSERT_GE(rows[0].heats.size(), 2);
+  ASSERT_EQ(rows[0].heats.size(), rows[1].heats.size());
+  EXPECT_EQ(rows[0].heats.back().rounds_ms.size(), rows[1].heats.back().rounds_ms.size());
+}
+
+TEST(Schedule, AllLooksTogetherSpendNoMoreThanTheErrorRate) {
+  double spent = final_share;
+  for (int64_t heats = 1; heats < 1'000'000; ++heats) {
+    spent += look_share(heats);
+  }
+  EXPECT_LE(spent, 1);
+  EXPECT_GT(spent, 0.99);
+}
+
+}  // namespace
+}  // namespace runoff
