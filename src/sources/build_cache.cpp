@@ -6,32 +6,23 @@
 
 #include "base/sha256.h"
 #include "os/environment.h"
+#include "sources/cache_folder.h"
 
 namespace runoff {
 namespace {
 
-namespace fs = std::filesystem;
-using Clock = fs::file_time_type::clock;
 using FileSizes = std::map<std::string, uintmax_t>;
 
-// Its time is that of the build. The time of the build's folder is that of its last use.
+// Its time is that of the build.
 constexpr const char* record_file = "build.json";
 constexpr auto provisional_life = std::chrono::hours(1);
-// No race or export is taken to last longer than this.
-constexpr auto longest_use = std::chrono::hours(24);
-
-bool is_older_than(const Path& path, Clock::duration age) {
-  std::error_code error;
-  const auto written = fs::last_write_time(path, error);
-  return !error && Clock::now() - written > age;
-}
 
 FileSizes sizes_in(const Path& folder) {
   FileSizes sizes;
   std::error_code ignored;
   for (const Path& file : os::list_folder(folder)) {
     if (file.filename() != record_file) {
-      sizes[file.filename().string()] = fs::file_size(file, ignored);
+      sizes[file.filename().string()] = std::filesystem::file_size(file, ignored);
     }
   }
   return sizes;
@@ -50,34 +41,10 @@ std::optional<BuildRecord> read_if_whole(const Path& folder) {
   }
 }
 
-void delete_unused_in(const Path& parent) {
-  std::error_code ignored;
-  for (const Path& folder : os::list_folder(parent)) {
-    if (is_older_than(folder, longest_use)) {
-      fs::remove_all(folder, ignored);
-    }
-  }
-}
-
-Path made(const Path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) {
-    throw InputError("cannot make {}: {}; set RUNOFF_CACHE to a folder that you can write to",
-                     folder.string(), error.message());
-  }
-  return folder;
-}
-
 }  // namespace
 
-Path cache_folder() {
-  const std::string chosen = os::variable("RUNOFF_CACHE");
-  return fs::absolute(chosen.empty() ? os::cache_home() / "runoff" : Path(chosen));
-}
-
-BuildCache::BuildCache(const Path& root, const std::string& key, Environment environment)
-    : root_(root), builds_(root / "builds" / key), environment_(std::move(environment)) {}
+BuildCache::BuildCache(const std::string& key, Environment environment)
+    : builds_(cache_folder() / "builds" / key), environment_(std::move(environment)) {}
 
 std::optional<Build> BuildCache::find() const {
   for (const Path& folder : os::list_folder(builds_)) {
@@ -87,15 +54,10 @@ std::optional<Build> BuildCache::find() const {
         !is_current(record->dependencies)) {
       continue;
     }
-    std::error_code ignored;  // A read-only cache still serves.
-    fs::last_write_time(folder, Clock::now(), ignored);
+    mark_as_used(folder);
     return Build{folder, *record};
   }
   return std::nullopt;
-}
-
-Path BuildCache::workshop() const {
-  return made(root_ / "unfinished-builds");
 }
 
 Build BuildCache::store(const Build& build) const {
@@ -107,11 +69,9 @@ Build BuildCache::store(const Build& build) const {
   json["sizes"] = sizes_in(build.folder);
   os::write_atomically(build.folder / record_file,
                        json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace));
-  delete_unused_in(builds_);
   std::random_device random;
-  const Path folder = made(builds_) / text("{:08x}{:08x}", random(), random());
-  fs::rename(build.folder, folder);
-  delete_unused_in(workshop());
+  const Path folder = builds_ / text("{:08x}{:08x}", random(), random());
+  add_to_cache(build.folder, folder);
   return {folder, build.record};
 }
 

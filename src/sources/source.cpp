@@ -1,5 +1,6 @@
 #include "sources/source.h"
 
+#include "sources/gather.h"
 #include "sources/hub.h"
 #include "sources/origin.h"
 #include "sources/torch_source.h"
@@ -17,7 +18,7 @@ ModelFiles resolve_source(const SourceRequest& request, Progress& progress) {
       throw InputError("{} applies to a PyTorch source, and {} is taken as ONNX; leave it out",
                        request.opset ? "--opset" : "--weights", request.name);
     }
-    return {.onnx = origin.name};
+    return {.onnx = gather_external_data(origin.name, progress)};
   }
   try {
     return resolve_torch_source(origin, request, progress);

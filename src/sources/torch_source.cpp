@@ -1,6 +1,7 @@
 #include "sources/torch_source.h"
 
 #include "base/sha256.h"
+#include "sources/cache_folder.h"
 #include "sources/export_job.h"
 #include "worker/python_worker.h"
 
@@ -126,12 +127,11 @@ ModelFiles resolve_torch_source(const Origin& origin, const SourceRequest& reque
   const Environment environment = torch_environment(origin, request.env);
   progress.step("looking for an earlier export", std::nullopt);
   const std::string asked = request_sha256(origin, request);
-  const BuildCache cache(cache_folder(), cache_key(asked, origin, request.opset, environment),
-                         environment);
+  const BuildCache cache(cache_key(asked, origin, request.opset, environment), environment);
   if (const std::optional<Build> build = cache.find()) {
     return files_of(*build, asked);
   }
-  const os::TemporaryFolder scratch(cache.workshop());
+  const os::TemporaryFolder scratch(cache_workshop());
   const Build build = run_export_job(origin, request, environment, scratch.path(), progress);
   // As when a training run saves its next checkpoint.
   if (request_sha256(origin, request) != asked) {

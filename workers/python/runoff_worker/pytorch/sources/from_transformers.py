@@ -21,9 +21,7 @@ def build(source: Source) -> Built:
     where = {"revision": source.part, "trust_remote_code": False}
     try:
         config = transformers.AutoConfig.from_pretrained(source.name, **where)
-        architecture = next(iter(config.architectures or []), "")
-        model_class = getattr(transformers, architecture, None) or transformers.AutoModel
-        module, loading = model_class.from_pretrained(
+        module, loading = _model_class(config).from_pretrained(
             source.name, output_loading_info=True, **where
         )
     except Exception as error:
@@ -43,6 +41,14 @@ def build(source: Source) -> Built:
     elif missing := sorted(loading["missing_keys"]):
         built.warnings.append(f"the repository lacks {some_of(missing)}, which are seeded")
     return built
+
+
+def _model_class(config: Any) -> Any:
+    """The class that the weights were saved from, so that its head is measured too."""
+    if config.model_type == "timm_wrapper" and config.num_labels:
+        return transformers.AutoModelForImageClassification
+    architecture = next(iter(config.architectures or []), "")
+    return getattr(transformers, architecture, None) or transformers.AutoModel
 
 
 def _examples(module: torch.nn.Module, parameters: set[str]) -> Named:
@@ -85,6 +91,8 @@ def _text_inputs(config: Any, parameters: set[str]) -> Named:
 
 
 def _image(config: Any) -> torch.Tensor:
+    if timm_size := (getattr(config, "pretrained_cfg", None) or {}).get("input_size"):
+        return torch.randn(1, *timm_size)
     size = getattr(config, "image_size", IMAGE_SIZE)
     height, width = (size, size) if isinstance(size, int) else size
     return torch.randn(1, getattr(config, "num_channels", 3), height, width)

@@ -1,0 +1,72 @@
+#include "sources/cache_folder.h"
+
+#include "os/environment.h"
+
+namespace runoff {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = fs::file_time_type::clock;
+
+// No race or export is taken to last longer than this.
+constexpr auto longest_use = std::chrono::hours(24);
+
+[[noreturn]] void fail_to_make(const Path& folder, const std::error_code& error) {
+  throw InputError("cannot make {}: {}; set RUNOFF_CACHE to a folder that you can write to",
+                   folder.string(), error.message());
+}
+
+void make_folder(const Path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    fail_to_make(folder, error);
+  }
+}
+
+void delete_unused_in(const Path& parent) {
+  std::error_code ignored;
+  for (const Path& folder : os::list_folder(parent)) {
+    if (is_older_than(folder, longest_use)) {
+      fs::remove_all(folder, ignored);
+    }
+  }
+}
+
+}  // namespace
+
+Path cache_folder() {
+  const std::string chosen = os::variable("RUNOFF_CACHE");
+  return fs::absolute(chosen.empty() ? os::cache_home() / "runoff" : Path(chosen));
+}
+
+Path cache_workshop() {
+  Path workshop = cache_folder() / "unfinished-builds";
+  make_folder(workshop);
+  return workshop;
+}
+
+void add_to_cache(const Path& finished, const Path& entry) {
+  make_folder(entry.parent_path());
+  std::error_code error;
+  fs::rename(finished, entry, error);
+  if (error && !os::is_folder(entry)) {
+    fail_to_make(entry, error);
+  }
+  mark_as_used(entry);
+  delete_unused_in(entry.parent_path());
+  delete_unused_in(cache_workshop());
+}
+
+void mark_as_used(const Path& entry) {
+  std::error_code ignored;  // A read-only cache still serves.
+  fs::last_write_time(entry, Clock::now(), ignored);
+}
+
+bool is_older_than(const Path& path, std::chrono::hours age) {
+  std::error_code error;
+  const auto written = fs::last_write_time(path, error);
+  return !error && Clock::now() - written > age;
+}
+
+}  // namespace runoff
