@@ -1,1 +1,26 @@
-runoff_layer(engine FOLDERS ops passes LINKS runoff_graph runoff_os)
+runoff_layer(engine FOLDERS cpu ops passes LINKS runoff_graph runoff_os)
+
+# Compiles cpu/simd once more, into the namespace NAME, for one of Highway's targets.
+file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.cpp)
+function(runoff_instruction_set name target)
+  add_library(runoff_simd_${name} OBJECT ${simd_sources})
+  target_link_libraries(runoff_simd_${name} PRIVATE runoff_base dependency::highway)
+  target_compile_definitions(runoff_simd_${name} PRIVATE
+    RUNOFF_SIMD=${name} RUNOFF_SIMD_TARGET=${target} ${ARGN})
+  # Below -O3 the sums leave their registers, and the kernels run at a third of the speed.
+  if(NOT RUNOFF_SANITIZE)
+    target_compile_options(runoff_simd_${name} PRIVATE -O3)
+  endif()
+  target_sources(runoff_engine PRIVATE $<TARGET_OBJECTS:runoff_simd_${name}>)
+endfunction()
+
+runoff_instruction_set(portable "HWY_EMU128|HWY_SCALAR" HWY_COMPILE_ONLY_EMU128)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  runoff_instruction_set(avx2 HWY_AVX2 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX2)
+  runoff_instruction_set(avx512 HWY_AVX3 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX3)
+  target_compile_definitions(runoff_engine PRIVATE RUNOFF_SIMD_X86)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
+  # Later versions of Highway have several NEON targets, and choose one by the compiler's flags.
+  runoff_instruction_set(neon "~(HWY_EMU128|HWY_SCALAR)" HWY_COMPILE_ONLY_STATIC)
+  target_compile_definitions(runoff_engine PRIVATE RUNOFF_SIMD_ARM)
+endif()

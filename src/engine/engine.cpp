@@ -1,14 +1,70 @@
 #include "engine/engine.h"
 
+#include <algorithm>
 #include <set>
 
-#include "engine/operator.h"
+#include "engine/cpu/simd.h"
+#include "engine/executor.h"
 #include "engine/passes/passes.h"
+#include "engine/thread_pool.h"
+#include "engine/weight_cache.h"
+#include "os/memory.h"
 
 namespace runoff::engine {
+namespace {
+
+const cpu::Simd& choose_simd(const std::string& name) {
+  for (const cpu::Simd* simd : cpu::usable_simd()) {
+    if (name.empty() || name == simd->name) {
+      return *simd;
+    }
+  }
+  throw InputError("native cannot use instruction set \"{}\" here; it has {}", name,
+                   list_in_words(instruction_sets()));
+}
+
+std::optional<int64_t> forced_winograd_tile(const std::string& method) {
+  if (method.empty()) {
+    return std::nullopt;
+  }
+  for (const int64_t tile : {0, 2, 4, 6}) {
+    if (method == (tile == 0 ? "direct" : text("winograd{}", tile))) {
+      return tile;
+    }
+  }
+  throw InputError("convolution must be direct, winograd2, winograd4 or winograd6, not \"{}\"",
+                   method);
+}
+
+void check_inputs(const std::vector<ValueInfo>& declared, const std::vector<TensorType>& given) {
+  if (given.size() != declared.size()) {
+    throw InputError("the model takes {}, not {}", counted(std::ssize(declared), "input"),
+                     given.size());
+  }
+  const auto fits = [](const Dimension& dimension, int64_t size) {
+    // Old exporters write 0 for a size that they do not know.
+    return dimension.size <= 0 || dimension.size == size;
+  };
+  for (size_t index = 0; index < given.size(); ++index) {
+    const ValueInfo& input = declared[index];
+    const TensorType& type = given[index];
+    element_count(type.shape);  // Throws if it is past the limits.
+    if (type.dtype != input.dtype || dtype_size(type.dtype) == 0 ||
+        (input.dimensions && !std::ranges::equal(*input.dimensions, type.shape, fits))) {
+      throw InputError("input \"{}\" must be {}, not {}", input.name, input.describe(),
+                       type.describe());
+    }
+  }
+}
+
+}  // namespace
 
 std::vector<std::string> instruction_sets() {
-  return {"portable"};
+  std::vector<std::string> names;
+  for (const cpu::Simd* simd : cpu::usable_simd()) {
+    names.emplace_back(simd->name);
+  }
+  return names;
 }
 
 std::vector<std::string> missing_operators(const Model& model) {
@@ -24,81 +80,125 @@ std::vector<std::string> missing_operators(const Model& model) {
 }
 
 struct Engine::State {
+  State(Model source, const Options& options)
+      : model(std::move(source)),
+        lowered(lower(model)),
+        reference_only(options.reference_only),
+        pool(options.threads),
+        target{choose_simd(options.instruction_set), pool, weights,
+               forced_winograd_tile(options.convolution)} {
+    fold_constants(lowered);
+  }
+
+  // Moves the executor for these inputs to the front, if there is one.
+  template <class Inputs, class TypeOf>
+  bool select(const Inputs& inputs, TypeOf type_of) {
+    const auto found = std::ranges::find_if(executors, [&](const auto& executor) {
+      return std::ranges::equal(inputs, executor->plan()->inputs, {}, type_of);
+    });
+    if (found == executors.end()) {
+      return false;
+    }
+    std::rotate(executors.begin(), found, found + 1);
+    return true;
+  }
+
+  Executor& executor_for(std::span<const Tensor> inputs) {
+    if (!select(inputs, &Tensor::type)) {
+      std::vector<TensorType> types;
+      std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);
+      add_plan(types);
+    }
+    return *executors.front();
+  }
+
+  Plan compile(const std::vector<TensorType>& inputs) const {
+    check_inputs(model.graph.inputs, inputs);
+    Program program = lowered;
+    infer_and_fold(program, inputs);
+    prune(program);
+    if (!reference_only) {
+      choose_fast_kernels(program);
+      fuse(program);
+      assign_layouts(program);
+    }
+    return make_plan(program, target);
+  }
+
+  // Changes nothing if it throws.
+  void add_plan(const std::vector<TensorType>& inputs) {
+    std::vector plans{std::make_shared<const Plan>(compile(inputs))};
+    size_t bytes = plans[0]->arena_bytes;
+    for (size_t index = 0; index < std::min(executors.size(), max_plans - 1); ++index) {
+      plans.push_back(executors[index]->plan());
+      bytes = std::max(bytes, plans.back()->arena_bytes);
+    }
+    auto memory = arena && bytes == arena_bytes ? arena : os::allocate_pages(bytes);
+    std::vector<std::unique_ptr<Executor>> rebuilt;
+    rebuilt.reserve(plans.size());
+    for (const auto& plan : plans) {
+      rebuilt.push_back(std::make_unique<Executor>(plan, memory, pool));
+    }
+    executors = std::move(rebuilt);
+    arena = std::move(memory);
+    arena_bytes = bytes;
+  }
+
   Model model;
   Program lowered;
-  std::optional<std::vector<TensorType>> types;
-  Program program;
-  std::vector<Tensor> values;
-  std::vector<Tensor> outputs;
+  bool reference_only;
+  ThreadPool pool;
+  WeightCache weights;
+  Target target;
+  // The most recently used comes first. All share one arena, which fits the largest plan.
+  std::vector<std::unique_ptr<Executor>> executors;
+  std::shared_ptr<std::byte> arena;
+  size_t arena_bytes = 0;
 };
 
-Engine::Engine(Model model, const Options& /*options*/) : state_(std::make_unique<State>()) {
+Engine::Engine(Model model, const Options& options) {
   if (const auto missing = missing_operators(model); !missing.empty()) {
     throw UnsupportedError("native does not implement {}", list_in_words(missing));
   }
-  state_->model = std::move(model);
-  state_->lowered = lower(state_->model);
+  state_ = std::make_unique<State>(std::move(model), options);
 }
 
 Engine::~Engine() = default;
 
 void Engine::prepare(const std::vector<TensorType>& inputs) {
-  if (state_->types == inputs) {
-    return;
+  if (!state_->select(inputs, std::identity())) {
+    state_->add_plan(inputs);
   }
-  if (inputs.size() != state_->lowered.inputs.size()) {
-    throw InputError("the model takes {}", counted(std::ssize(state_->lowered.inputs), "input"));
-  }
-  Program program = state_->lowered;
-  infer_and_fold(program, inputs);
-  std::vector<Tensor> values;
-  const std::vector<int64_t> uses = program.count_uses();
-  for (const Value& value : program.values) {
-    const bool needed = value.constant && uses[values.size()] > 0;
-    values.push_back(needed ? value.load() : Tensor());
-  }
-  state_->values = std::move(values);
-  state_->program = std::move(program);
-  state_->types = inputs;
 }
 
 const std::vector<Tensor>& Engine::run(std::span<const Tensor> inputs) {
-  std::vector<TensorType> types;
-  for (const Tensor& input : inputs) {
-    types.push_back(input.type());
+  return state_->executor_for(inputs).run(inputs);
+}
+
+std::vector<StepProfile> Engine::profile(std::span<const Tensor> inputs) {
+  Executor& executor = state_->executor_for(inputs);
+  const std::vector<Step>& steps = executor.plan()->steps;
+  std::vector<double> times_s(steps.size());
+  executor.run(inputs, times_s);
+  std::vector<StepProfile> profiles;
+  profiles.reserve(steps.size());
+  for (const Step& step : steps) {
+    profiles.push_back({.node = step.node->describe(),
+                        .method = step.routine.method,
+                        .output = step.output_type,
+                        .flops = step.routine.flops,
+                        .bytes = step.operand_bytes + step.routine.packed_bytes,
+                        .time_s = times_s[profiles.size()]});
   }
-  prepare(types);
-  const Program& program = state_->program;
-  std::vector<Tensor> values = state_->values;
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    values[program.inputs[index]] = inputs[index];
-  }
-  for (const Operation& operation : program.operations) {
-    const TensorType& type = program.values[operation.outputs[0]].type;
-    Tensor& result = values[operation.outputs[0]];
-    if (operation.is_view()) {
-      result = values[operation.inputs[0]].reshaped(type.shape);
-      continue;
-    }
-    std::vector<const std::byte*> operands;
-    for (const ValueId input : operation.inputs) {
-      operands.push_back(input == no_value ? nullptr : values[input].data());
-    }
-    result = Tensor(type.dtype, type.shape);
-    std::byte* output = result.data();
-    if (result.size() > 0) {
-      blaming(*operation.node, [&] { operation.kernel({operands, {&output, 1}}); });
-    }
-  }
-  state_->outputs.clear();
-  for (const ValueId output : program.outputs) {
-    state_->outputs.push_back(values[output]);
-  }
-  return state_->outputs;
+  return profiles;
+}
+
+MemoryUse Engine::memory_use() const {
+  return {state_->executors.size(), state_->weights.bytes(), state_->arena_bytes};
 }
 
 std::string Engine::instruction_set() const {
-  return "portable";
+  return std::string(state_->target.simd.name);
 }
 
 }  // namespace runoff::engine

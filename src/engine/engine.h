@@ -14,6 +14,31 @@ struct Options {
   int threads = 1;
   // One of instruction_sets(). Empty chooses the best.
   std::string instruction_set;
+  // "direct", "winograd2", "winograd4" or "winograd6", for every convolution that it suits. Empty
+  // leaves each to the cost model.
+  std::string convolution;
+  // Runs each operator on its plain reference kernel. For finding faults: it is very slow.
+  bool reference_only = false;
+};
+
+// How many sets of input shapes an engine keeps a plan for. The least recently used goes first.
+inline constexpr size_t max_plans = 8;
+
+struct StepProfile {
+  std::string node;
+  std::string method;
+  TensorType output;
+  // By the operator's definition, whatever the method spares.
+  double flops = 0;
+  // Of its inputs, outputs and packed weights.
+  size_t bytes = 0;
+  double time_s = 0;
+};
+
+struct MemoryUse {
+  size_t plans = 0;
+  size_t packed_bytes = 0;
+  size_t arena_bytes = 0;
 };
 
 // Those that this build has and this CPU runs, best first.
@@ -22,6 +47,7 @@ std::vector<std::string> instruction_sets();
 // The operators of a model that the engine lacks, sorted. Reads no weight.
 std::vector<std::string> missing_operators(const Model& model);
 
+// For one caller at a time.
 class Engine {
  public:
   // Throws UnsupportedError, naming all the operators that it lacks.
@@ -34,10 +60,14 @@ class Engine {
   // what the engine cannot do, and InputError for an invalid model.
   void prepare(const std::vector<TensorType>& inputs);
 
-  // Inputs and outputs are in the graph's order. The outputs are valid until the next run. With
-  // shapes that it has planned for, a run allocates nothing.
+  // Inputs and outputs are in the graph's order. The outputs are valid until the next run or
+  // prepare starts,
+  // so clone one to feed it back. With shapes that it has planned for, a run allocates nothing.
   const std::vector<Tensor>& run(std::span<const Tensor> inputs);
+  // One run, step by step.
+  std::vector<StepProfile> profile(std::span<const Tensor> inputs);
 
+  MemoryUse memory_use() const;
   std::string instruction_set() const;
 
  private:

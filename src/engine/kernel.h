@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <span>
+#include <string>
 
 namespace runoff::engine {
 
@@ -41,5 +42,15 @@ struct Buffers {
 // Holds all that shapes and attributes decide. It neither allocates nor changes its own state, and
 // is not called if all its outputs are empty.
 using Kernel = std::function<void(const Buffers&)>;
+
+// A kernel, what it needs, and what a profile says about it.
+struct Routine {
+  Kernel kernel;
+  std::string method;
+  Scratch scratch;
+  // Floating-point operations by the operator's definition, whatever the method spares.
+  double flops = 0;
+  size_t packed_bytes = 0;
+};
 
 }  // namespace runoff::engine

@@ -65,8 +65,6 @@ struct Operator {
   int64_t first_opset;
   size_t max_inputs;
   Binder* bind;
-  // Each output element depends only on the input elements in its own place.
-  bool elementwise = false;
 };
 
 // Null if the engine lacks it.

@@ -1,5 +1,6 @@
 #include "engine/program.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "engine/operator.h"
@@ -81,6 +82,22 @@ class Lowering {
 };
 
 }  // namespace
+
+bool layouts_agree(const Shape& shape) {
+  return shape.size() < 3 || shape[1] == 1 ||
+         std::all_of(shape.begin() + 2, shape.end(), [](int64_t size) { return size == 1; });
+}
+
+Shape stored_shape(Shape shape, Layout layout) {
+  if (layout == Layout::channels_last && shape.size() > 2) {
+    std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  }
+  return shape;
+}
+
+bool Operation::is(std::string_view op_type) const {
+  return definition != nullptr && definition->name == op_type;
+}
 
 Value Value::of(const Tensor& tensor) {
   return {.type = tensor.type(),

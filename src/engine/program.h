@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/activation.h"
 #include "engine/kernel.h"
 #include "graph/graph.h"
 
@@ -16,8 +17,14 @@ struct FastKernel;
 using ValueId = int32_t;
 inline constexpr ValueId no_value = -1;
 
-// The order of a value's elements in memory. Its shape always stays in the model's order.
+// The order of a value's elements in memory: channels_last moves axis 1 to the end. The value's
+// shape always stays in the model's order.
 enum class Layout { standard, channels_last };
+
+// Whether both layouts put the elements of this shape in the same order.
+bool layouts_agree(const Shape& shape);
+// The sizes of the axes in the order in which they lie in memory.
+Shape stored_shape(Shape shape, Layout layout);
 
 // Constants are shared between plans, and their addresses identify packed weights.
 using Constant = std::shared_ptr<const StoredTensor>;
@@ -30,28 +37,38 @@ struct Value {
   static Value of(const Tensor& tensor);
   // The elements of a constant.
   Tensor load() const;
+  // For a channels-last value, the elements from one pixel to the next. Fast kernels ask this and
+  // never assume that it is the number of channels.
+  int64_t pixel_stride() const { return type.shape[1]; }
 };
 
-enum class Activation { none, relu };
+// What fusion has moved into an operation, whose output is now
+//   activation(result * scale + shift + residual).
+struct Fused {
+  // One value for each channel. Empty means none.
+  std::vector<float> scale;
+  std::vector<float> shift;
+  Activation activation;
+};
 
-// Where fusion puts its operands among an operation's inputs, after those of the operator.
-inline constexpr size_t fused_bias_slot = 3;
-inline constexpr size_t residual_slot = 4;
+// Where fusion puts the residual among an operation's inputs, after those of the operator.
+inline constexpr size_t residual_slot = 3;
 
 struct Operation {
+  // Null for an operation that a pass made, whose node is the one that it serves.
   const Operator* definition = nullptr;
   const Node* node = nullptr;
   std::vector<ValueId> inputs;  // no_value marks an omitted one.
   std::vector<ValueId> outputs;
   // The reference kernel, once the types are known. A view has none.
   Kernel kernel;
-  // Replaces the reference kernel if set. Only these have fused operands and an activation.
+  // Replaces the reference kernel if set. Only these have anything fused.
   const FastKernel* fast = nullptr;
-  Activation activation = Activation::none;
+  Fused fused;
 
   ValueId input(size_t slot) const { return slot < inputs.size() ? inputs[slot] : no_value; }
-  bool is(std::string_view op_type) const { return node->op_type == op_type; }
-  bool is_view() const { return !kernel; }
+  bool is(std::string_view op_type) const;
+  bool is_view() const { return !kernel && fast == nullptr; }
 };
 
 struct Program {

@@ -52,10 +52,18 @@ class Native : public Runtime {
   InEffect load(const LoadOptions& options) override {
     engine::Options settings{.threads = options.threads};
     for (const auto& [key, value] : options.options) {
-      if (key != "instruction_set") {
-        throw InputError("native has no opt.{}; it has opt.instruction_set", key);
+      if (key == "instruction_set") {
+        settings.instruction_set = value;
+      } else if (key == "convolution") {
+        settings.convolution = value;
+      } else if (key == "kernels" && (value == "fast" || value == "reference")) {
+        settings.reference_only = value == "reference";
+      } else {
+        throw InputError(
+            "native cannot take opt.{}={}; it has opt.instruction_set, opt.convolution and "
+            "opt.kernels (fast or reference)",
+            key, value);
       }
-      settings.instruction_set = value;
     }
     Model model = read_onnx(options.model);
     std::vector<TensorType> types;

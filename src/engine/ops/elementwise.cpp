@@ -70,7 +70,45 @@ auto mapping(const Call& call, Function function) {
   };
 }
 
+constexpr int64_t clip_bounds_become_inputs = 11;
+
+// The bounds of a Clip that has no inputs for them.
+Activation default_clip(const Call& call) {
+  const float most = std::numeric_limits<float>::max();
+  if (call.opset() >= clip_bounds_become_inputs) {
+    return {Activation::Kind::clamp, -most, most};
+  }
+  return {Activation::Kind::clamp, call.node().get("min", -most), call.node().get("max", most)};
+}
+
+std::optional<Activation> known_clip(const Call& call) {
+  Activation clamp = default_clip(call);
+  for (const auto& [slot, bound] : {std::pair(1, &clamp.lowest), std::pair(2, &clamp.highest)}) {
+    if (call.has(slot)) {
+      if (!call.input(slot).constant) {
+        return std::nullopt;
+      }
+      *bound = call.input(slot).load().at<float>(0);
+    }
+  }
+  return clamp;
+}
+
 }  // namespace
+
+std::optional<Activation> activation_of(const Call& call) {
+  const Operation& operation = call.operation();
+  if (operation.is("Relu")) {
+    return Activation{Activation::Kind::clamp, 0, std::numeric_limits<float>::infinity()};
+  }
+  if (operation.is("Sigmoid")) {
+    return Activation{Activation::Kind::sigmoid};
+  }
+  if (operation.is("Tanh")) {
+    return Activation{Activation::Kind::tanh};
+  }
+  return operation.is("Clip") ? known_clip(call) : std::nullopt;
+}
 
 Binding add(const Call& call) {
   return binary<Wrapping<std::plus<>>>(call);
@@ -92,6 +130,30 @@ Binding relu(const Call& call) {
   // In this order std::max lets NaN through.
   const auto function = []<class T>(T value) { return std::max(value, T{0}); };
   return {{call.type(0)}, for_number(call.dtype(0), mapping(call, function))};
+}
+
+Binding clip(const Call& call) {
+  call.require_float32();
+  for (const size_t slot : {1, 2}) {
+    if (call.has(slot) &&
+        (call.opset() < clip_bounds_become_inputs || element_count(call.shape(slot)) != 1)) {
+      throw InputError("a bound must be an attribute before opset 11 and one number from then on");
+    }
+  }
+  return {{call.type(0)},
+          [count = element_count(call.shape(0)),
+           fallback = default_clip(call)](const Buffers& buffers) {
+            const auto bound = [&](size_t slot, float otherwise) {
+              const auto* given = buffers.input<float>(slot);
+              return given == nullptr ? otherwise : *given;
+            };
+            const float lowest = bound(1, fallback.lowest);
+            const float highest = bound(2, fallback.highest);
+            for (int64_t index = 0; index < count; ++index) {
+              buffers.output<float>()[index] =
+                  std::min(std::max(buffers.input<float>(0)[index], lowest), highest);
+            }
+          }};
 }
 
 Binding sigmoid(const Call& call) {

@@ -58,8 +58,7 @@ Kernel gather_kernel(AxisSplit data, int64_t index_count, size_t element_size) {
   };
 }
 
-}  // namespace
-
+// Output axis `i` is the input's axis `order[i]`.
 Binding permute(const TensorType& input, const std::vector<size_t>& order) {
   const Shape dense = strides_of(input.shape);
   TensorType output{input.dtype, {}};
@@ -70,6 +69,8 @@ Binding permute(const TensorType& input, const std::vector<size_t>& order) {
   }
   return strided_copy(output, strides, 0);
 }
+
+}  // namespace
 
 Binding transpose(const Call& call) {
   const size_t rank = call.shape(0).size();

@@ -25,11 +25,11 @@ void softmax_line(const T* input, T* output, int64_t count, int64_t stride) {
   }
 }
 
-}  // namespace
-
 bool normalizes_by_channel(const Node& node) {
   return node.get<int64_t>("training_mode", 0) == 0 && node.get<int64_t>("spatial", 1) == 1;
 }
+
+}  // namespace
 
 double normalization_epsilon(const Node& node) {
   return node.get("epsilon", 1e-5F);

@@ -8,7 +8,7 @@ namespace runoff::engine::ops {
 // convolution.cpp
 Binder conv;
 // elementwise.cpp
-Binder add, sub, mul, div, relu, sigmoid, tanh, cast;
+Binder add, sub, mul, div, relu, clip, sigmoid, tanh, cast;
 // indexing.cpp
 Binder concat, gather, slice, transpose;
 // matrix.cpp
@@ -24,12 +24,10 @@ Binder flatten, identity, reshape, shape, squeeze, unsqueeze;
 
 // What passes and fast kernels share with the definitions.
 
-// Whether a BatchNormalization uses stored statistics, one for each channel.
-bool normalizes_by_channel(const Node& node);
 double normalization_epsilon(const Node& node);
 // For each axis of a ReduceMean's input, whether it is averaged over.
 std::vector<bool> reduced_axes(const Call& call);
-// Copies the input so that output axis `i` is its axis `order[i]`.
-Binding permute(const TensorType& input, const std::vector<size_t>& order);
+// What a Relu, Clip, Sigmoid or Tanh applies. Nothing for another operator, or unknown bounds.
+std::optional<Activation> activation_of(const Call& call);
 
 }  // namespace runoff::engine::ops

@@ -26,11 +26,6 @@ Binding pool(const Call& call, Reduce reduce) {
           }};
 }
 
-double count_taps(const WindowAxis& axis, int64_t at, bool with_padding) {
-  const Range padded{-axis.pad_before, axis.input + axis.pad_after};
-  return static_cast<double>((with_padding ? axis.taps_within(at, padded) : axis.taps(at)).size());
-}
-
 }  // namespace
 
 Binding max_pool(const Call& call) {
@@ -50,9 +45,9 @@ Binding average_pool(const Call& call) {
   return pool(call, [=](const Window& window, const float* channel, const Window::Position& at) {
     double sum = 0;
     window.each_tap(at, [&](int64_t, int64_t source) { sum += channel[source]; });
-    const double count = count_taps(window.depth, at[0], with_padding) *
-                         count_taps(window.height, at[1], with_padding) *
-                         count_taps(window.width, at[2], with_padding);
+    const double count = window.depth.count_taps(at[0], with_padding) *
+                         window.height.count_taps(at[1], with_padding) *
+                         window.width.count_taps(at[2], with_padding);
     return static_cast<float>(sum / count);
   });
 }

@@ -44,6 +44,11 @@ struct WindowAxis {
     return {taps_before(bounds.first), taps_before(bounds.last)};
   }
   Range taps(int64_t at) const { return taps_within(at, {0, input}); }
+  // What an average over that window divides by.
+  double count_taps(int64_t at, bool with_padding) const {
+    const Range padded{-pad_before, input + pad_after};
+    return static_cast<double>((with_padding ? taps_within(at, padded) : taps(at)).size());
+  }
 };
 
 struct Window {

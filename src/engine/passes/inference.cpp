@@ -14,6 +14,18 @@ bool has_constant_inputs(const Program& program, const Operation& operation) {
   });
 }
 
+// A small file could otherwise fill the memory while it loads, by broadcasting.
+bool is_worth_folding(const Program& program, const Operation& operation) {
+  constexpr size_t always_bytes = size_t{1} << 20U;
+  constexpr size_t widest_cast = 8;
+  size_t input_bytes = 0;
+  for (const ValueId input : operation.inputs) {
+    input_bytes += input == no_value ? 0 : program.values[input].type.byte_size();
+  }
+  return program.values[operation.outputs[0]].type.byte_size() <=
+         std::max(always_bytes, widest_cast * input_bytes);
+}
+
 void evaluate(Program& program, const Operation& operation) {
   std::vector<Tensor> held;
   std::vector<const std::byte*> inputs;
@@ -55,25 +67,44 @@ bool bind(Program& program, Operation& operation) {
     return true;
   } else if (operation.is_view()) {
     first.constant = program.values[operation.inputs[0]].constant;
-  } else {
+  } else if (is_worth_folding(program, operation)) {
     evaluate(program, operation);
+  } else {
+    return true;
   }
   return false;
 }
 
+template <class Ready>
+void bind_all(Program& program, Ready ready) {
+  std::vector<Operation> kept;
+  for (Operation& operation : program.operations) {
+    if (!ready(operation) || blaming(*operation.node, [&] { return bind(program, operation); })) {
+      kept.push_back(std::move(operation));
+    }
+  }
+  program.operations = std::move(kept);
+  // Lets go of the results that only fed other constants.
+  const std::vector<int64_t> uses = program.count_uses();
+  for (size_t id = 0; id < uses.size(); ++id) {
+    if (uses[id] == 0) {
+      program.values[id].constant.reset();
+    }
+  }
+}
+
 }  // namespace
+
+void fold_constants(Program& program) {
+  bind_all(program,
+           [&](const Operation& operation) { return has_constant_inputs(program, operation); });
+}
 
 void infer_and_fold(Program& program, const std::vector<TensorType>& inputs) {
   for (size_t index = 0; index < inputs.size(); ++index) {
     program.values[program.inputs[index]].type = inputs[index];
   }
-  std::vector<Operation> kept;
-  for (Operation& operation : program.operations) {
-    if (blaming(*operation.node, [&] { return bind(program, operation); })) {
-      kept.push_back(std::move(operation));
-    }
-  }
-  program.operations = std::move(kept);
+  bind_all(program, [](const Operation&) { return true; });
 }
 
 }  // namespace runoff::engine

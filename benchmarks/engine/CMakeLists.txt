@@ -1,0 +1,2 @@
+add_executable(engine_profile machine_limits.cpp profile.cpp)
+target_link_libraries(engine_profile PRIVATE runoff_engine runoff_onnx)

@@ -1,0 +1,93 @@
+// Conv: describes the operation as a Convolution, and chooses the method.
+#include "engine/cpu/convolution.h"
+
+#include "engine/cpu/kernels.h"
+
+namespace runoff::engine::cpu {
+namespace {
+
+bool accepts(const Call& call) {
+  return call.shape(0).size() <= 4 && call.input(1).constant &&
+         (!call.has(2) || call.input(2).constant);
+}
+
+Layouts layouts(const Call& call) {
+  const bool any = call.shape(0)[1] < Convolution::few_channels && call.integer("group", 1) == 1;
+  Layouts wanted{std::vector(residual_slot + 1, Layout::standard), Layout::channels_last};
+  wanted.inputs[0] = any ? call.input(0).layout : Layout::channels_last;
+  wanted.inputs[residual_slot] = Layout::channels_last;
+  return wanted;
+}
+
+Convolution describe(const Call& call) {
+  const ops::Window window = ops::convolution_window(call);
+  const Shape& weights = call.shape(1);
+  const int64_t groups = call.integer("group", 1);
+  const Value& input = call.input(0);
+  Convolution result{
+      .height = window.height,
+      .width = window.width,
+      .batch = input.type.shape[0],
+      .groups = groups,
+      .channels = weights[1],
+      .filters = weights[0] / groups,
+      .input_layout = layouts_agree(input.type.shape) ? Layout::channels_last : input.layout,
+      .input_stride = input.pixel_stride(),
+      .output_stride = call.output().pixel_stride(),
+      .residual_stride = call.has(residual_slot) ? call.input(residual_slot).pixel_stride() : 0,
+      .weights = {call.input(1).constant, weights[1] * window.kernel_size(), window.kernel_size()},
+  };
+  result.apply(call.operation().fused, 1,
+               call.has(2) ? call.input(2).load().to_vector<float>() : std::vector<float>());
+  return result;
+}
+
+// Returns 0 for the direct method.
+int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
+  if (!suits_winograd(problem, target.simd)) {
+    return 0;
+  }
+  if (target.winograd_tile) {
+    return *target.winograd_tile;
+  }
+  // A larger tile takes more memory and rounds worse, so it must win clearly.
+  constexpr double margin = 0.93;
+  int64_t best = 0;
+  double best_cycles = direct_cycles(problem, target);
+  for (const int64_t tile : {2, 4, 6}) {
+    const double cycles = winograd_cycles(problem, tile, target);
+    if (cycles < margin * best_cycles) {
+      best = tile;
+      best_cycles = cycles;
+    }
+  }
+  return best;
+}
+
+Routine prepare(const Call& call, const Target& target) {
+  const Convolution problem = describe(call);
+  if (problem.groups > 1 && problem.channels == 1 && problem.filters == 1) {
+    return prepare_depthwise(problem, target);
+  }
+  const int64_t tile = choose_winograd_tile(problem, target);
+  return tile == 0 ? prepare_direct(problem, target) : prepare_winograd(problem, tile, target);
+}
+
+}  // namespace
+
+void Convolution::apply(const Fused& fused, float alpha, const std::vector<float>& own_bias) {
+  const int64_t count = groups * filters;
+  weights.scale.resize(count);
+  bias.assign(count + tensor_alignment / sizeof(float), 0);
+  for (int64_t filter = 0; filter < count; ++filter) {
+    const double scale = fused.scale.empty() ? 1 : fused.scale[filter];
+    const double shift = fused.shift.empty() ? 0 : fused.shift[filter];
+    weights.scale[filter] = static_cast<float>(alpha * scale);
+    bias[filter] = static_cast<float>((own_bias.empty() ? 0 : own_bias[filter]) * scale + shift);
+  }
+  activation = fused.activation;
+}
+
+const FastKernel convolution{accepts, layouts, prepare, 1};
+
+}  // namespace runoff::engine::cpu

@@ -1,0 +1,72 @@
+// A convolution over channels-last images, and the methods that compute one. A matrix product is
+// one too, whose rows are images of a single pixel.
+#pragma once
+
+#include "engine/cpu/simd.h"
+#include "engine/fast_kernel.h"
+
+namespace runoff::engine::cpu {
+
+// The weights as the model holds them, and the factor by which to multiply each filter.
+struct Filters {
+  Constant source;
+  // In elements.
+  int64_t filter_stride = 0;
+  int64_t channel_stride = 0;
+  int64_t tap_stride = 1;
+  std::vector<float> scale;
+};
+
+struct Convolution {
+  // With fewer channels than this, the direct method copies the input, so it takes either layout.
+  static constexpr int64_t few_channels = 8;
+
+  ops::WindowAxis height, width;
+  int64_t batch = 1;
+  int64_t groups = 1;
+  // Both in one group.
+  int64_t channels = 0;
+  int64_t filters = 0;
+
+  Layout input_layout = Layout::channels_last;
+  // From one pixel to the next.
+  int64_t input_stride = 0;
+  int64_t output_stride = 0;
+  int64_t residual_stride = 0;
+
+  Filters weights;
+  // For each filter of each group, and then zeros enough to load a vector from anywhere.
+  std::vector<float> bias;
+  Activation activation;
+
+  int64_t taps() const { return height.kernel * width.kernel; }
+  int64_t pixels() const { return batch * height.output * width.output; }
+  double flops() const {
+    return 2.0 * static_cast<double>(pixels() * groups * filters) *
+           static_cast<double>(channels * taps());
+  }
+  Epilogue epilogue(const Buffers& buffers) const {
+    return {
+        buffers.output<float>(), output_stride, bias.data(), buffers.input<float>(residual_slot),
+        residual_stride,         activation};
+  }
+
+  // Sets the scale, bias and activation for fused(alpha * sum + own_bias). `own_bias` has a value
+  // for each filter, or is empty.
+  void apply(const Fused& fused, float alpha, const std::vector<float>& own_bias);
+};
+
+// Any convolution. Only the last function packs weights.
+double direct_cycles(const Convolution& convolution, const Target& target);
+Scratch direct_scratch(const Convolution& convolution, const Target& target);
+Routine prepare_direct(const Convolution& convolution, const Target& target);
+
+// Winograd's F(tile x tile, 3 x 3), for a tile of 2, 4 or 6.
+bool suits_winograd(const Convolution& convolution, const Simd& simd);
+double winograd_cycles(const Convolution& convolution, int64_t tile, const Target& target);
+Routine prepare_winograd(const Convolution& convolution, int64_t tile, const Target& target);
+
+// For groups of one channel and one filter.
+Routine prepare_depthwise(const Convolution& convolution, const Target& target);
+
+}  // namespace runoff::engine::cpu

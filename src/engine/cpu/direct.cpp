@@ -1,0 +1,248 @@
+// Direct convolution. Each output pixel is a row of a matrix product, and a table of pointers
+// stands in for the copy of its window: a tap in the padding points to zeros.
+#include <utility>
+
+#include "engine/cpu/packing.h"
+
+namespace runoff::engine::cpu {
+namespace {
+
+// A block of weights stays in L2 while all of a task's rows pass, beside the block being fetched
+// and the rows' inputs. The smallest L2 to allow for has 512 KiB.
+constexpr int64_t block_bytes = int64_t{64} << 10U;
+constexpr int64_t input_bytes = int64_t{256} << 10U;
+constexpr int64_t float_bytes = sizeof(float);
+
+// An input of few channels is first copied to channels-last rows with the padding in place. Each
+// row of a window is then one segment, long enough for the inner loop.
+bool needs_staging(const Convolution& problem) {
+  const ops::WindowAxis& width = problem.width;
+  const bool padded = width.pad_before > 0 || width.pad_after > 0;
+  return problem.input_layout == Layout::standard ||
+         (problem.groups == 1 && problem.channels < Convolution::few_channels && padded);
+}
+
+// What does not depend on the weights' values.
+struct Geometry {
+  Geometry(const Convolution& problem, const Target& target)
+      : staged(needs_staging(problem)),
+        width(problem.width),
+        stride(staged ? problem.channels : problem.input_stride),
+        panels(problem, problem.pixels(), target) {
+    if (staged) {
+      width.input += std::exchange(width.pad_before, 0) + std::exchange(width.pad_after, 0);
+    }
+    const bool whole_rows = stride == problem.channels && width.dilation == 1 &&
+                            width.pad_before == 0 && width.pad_after == 0;
+    row_segments = whole_rows ? 1 : width.kernel;
+    segments = problem.height.kernel * row_segments;
+    segment_depth = problem.channels * width.kernel / row_segments;
+
+    const int64_t depth = segments * segment_depth;
+    // Neighbouring windows overlap, so a row brings only so many new pixels.
+    const int64_t new_pixels = std::min(problem.height.stride, problem.height.kernel) *
+                               std::min(width.stride, width.kernel);
+    const int64_t row_bytes = new_pixels * problem.groups * problem.channels * float_bytes +
+                              segments * int64_t{sizeof(float*)};
+    constexpr int64_t least_rows = 10 * tile_rows;
+    constexpr int64_t most_rows = 40 * tile_rows;
+    constexpr double cycles_per_pointer = 3;
+    grid = {.rows = problem.pixels(),
+            .panels = panels.count(),
+            .max_rows = std::clamp(input_bytes / row_bytes, least_rows, most_rows),
+            .pair_cycles =
+                static_cast<double>(depth * panels.widest()) / target.simd.multiplies_per_cycle,
+            .row_cycles = cycles_per_pointer * static_cast<double>(segments) +
+                          static_cast<double>(row_bytes) / cache_bytes_per_cycle,
+            .panel_bytes = static_cast<double>(depth * panels.widest() * float_bytes)};
+    split = split_grid(grid, target.pool.threads());
+
+    const int64_t staged_floats =
+        staged ? element_count({problem.batch, problem.height.input, width.input, stride}) : 0;
+    const int64_t pointers = element_count({divide_up(grid.rows, split.row_parts), segments});
+    scratch = {staged_floats * sizeof(float), pointers * sizeof(float*)};
+  }
+
+  bool staged;
+  // Of the image that the product reads: the input or its staged copy.
+  ops::WindowAxis width;
+  int64_t stride;
+  // In one row of the window, and in all of it.
+  int64_t row_segments;
+  int64_t segments;
+  int64_t segment_depth;
+  Panels panels;
+  Grid grid;
+  Split split;
+  Scratch scratch;
+};
+
+// Whole segments, or a part of one.
+struct DepthBlock {
+  Range segments;
+  Range depth;
+};
+
+std::vector<DepthBlock> cut_depth(const Geometry& geometry) {
+  const int64_t most = block_bytes / (geometry.panels.widest() * float_bytes);
+  const int64_t depth_parts = divide_up(geometry.segment_depth, most);
+  const int64_t segment_parts =
+      divide_up(geometry.segments, std::max<int64_t>(most / geometry.segment_depth, 1));
+  std::vector<DepthBlock> blocks;
+  for (int64_t outer = 0; outer < segment_parts; ++outer) {
+    for (int64_t inner = 0; inner < depth_parts; ++inner) {
+      blocks.push_back({part_of(geometry.segments, segment_parts, outer),
+                        part_of(geometry.segment_depth, depth_parts, inner)});
+    }
+  }
+  return blocks;
+}
+
+class Direct {
+ public:
+  Direct(const Convolution& problem, const Target& target)
+      : problem_(problem),
+        simd_(target.simd),
+        geometry_(problem, target),
+        blocks_(cut_depth(geometry_)),
+        depth_(problem.taps() * problem.channels),
+        zeros_(problem.groups * geometry_.segment_depth) {
+    const auto pack = [&](const FilterReader& reader, const Panels::Panel& panel, float* packed) {
+      // Few enough channels that what is written stays in L1 until its lines are full.
+      const int64_t together = std::max<int64_t>(64 / problem.taps(), 4);
+      for (int64_t first = 0; first < problem.channels; first += together) {
+        reader.read(panel, {first, std::min(first + together, problem.channels)},
+                    packed + first * panel.width, problem.channels * panel.width);
+      }
+    };
+    weights_ = pack_panels(problem, geometry_.panels, depth_, 0, target, pack);
+  }
+
+  Routine routine() const {
+    return {*this, "direct", geometry_.scratch, problem_.flops(), weights_->bytes};
+  }
+
+  void operator()(const Buffers& buffers) const {
+    const auto* image = buffers.input<float>(0);
+    if (geometry_.staged) {
+      const auto cycles = static_cast<double>(geometry_.scratch.shared_bytes) / float_bytes;
+      for_ranges(*buffers.pool, problem_.batch * problem_.height.input, cycles,
+                 [&](Range lines) { stage(image, lines, buffers.shared_scratch()); });
+      image = buffers.shared_scratch();
+    }
+    const Epilogue epilogue = problem_.epilogue(buffers);
+    buffers.pool->run(geometry_.split.tasks(), [&](int64_t task, int thread) {
+      const Range pixels = geometry_.split.rows(geometry_.grid, task);
+      const Range panels = geometry_.split.panels(geometry_.grid, task);
+      auto** sources = reinterpret_cast<const float**>(buffers.thread_scratch(thread));
+      point_at_windows(image, pixels, sources);
+      for (int64_t panel = panels.first; panel < panels.last; ++panel) {
+        multiply(sources, pixels, geometry_.panels[panel], epilogue);
+      }
+    });
+  }
+
+ private:
+  void stage(const float* input, Range lines, float* staged) const {
+    const int64_t channels = problem_.channels;
+    const int64_t height = problem_.height.input;
+    const int64_t width = problem_.width.input;
+    const bool planar = problem_.input_layout == Layout::standard;
+    const int64_t pixel_step = planar ? 1 : problem_.input_stride;
+    const int64_t channel_step = planar ? height * width : 1;
+    for (int64_t line = lines.first; line < lines.last; ++line) {
+      const int64_t source_line = planar ? line / height * channels * height + line % height : line;
+      const float* source = input + source_line * width * pixel_step;
+      float* target = staged + line * geometry_.width.input * channels;
+      target = std::fill_n(target, problem_.width.pad_before * channels, 0.0F);
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        for (int64_t column = 0; column < width; ++column) {
+          target[column * channels + channel] =
+              source[channel * channel_step + column * pixel_step];
+        }
+      }
+      std::fill_n(target + width * channels, problem_.width.pad_after * channels, 0.0F);
+    }
+  }
+
+  // Fills sources[segment][pixel], one stretch of an output line at a time.
+  void point_at_windows(const float* image, Range pixels, const float** sources) const {
+    const ops::WindowAxis height = problem_.height;
+    const ops::WindowAxis width = geometry_.width;
+    int64_t first = pixels.first % width.output;
+    int64_t line = pixels.first / width.output % height.output;
+    int64_t item = pixels.first / width.output / height.output;
+    for (int64_t done = 0; done < pixels.size();) {
+      const int64_t count = std::min(width.output - first, pixels.size() - done);
+      const float** next = sources + done;
+      for (int64_t row = 0; row < height.kernel; ++row) {
+        const int64_t y = height.source(line, row);
+        const int64_t usable_width = y >= 0 && y < height.input ? width.input : 0;
+        const int64_t line_start = usable_width == 0 ? 0 : (item * height.input + y) * width.input;
+        for (int64_t column = 0; column < geometry_.row_segments; ++column) {
+          for (int64_t index = 0; index < count; ++index) {
+            const int64_t x = width.source(first + index, column);
+            next[index] = x >= 0 && x < usable_width ? image + (line_start + x) * geometry_.stride
+                                                     : zeros_.data();
+          }
+          next += pixels.size();
+        }
+      }
+      done += count;
+      first = 0;
+      if (++line == height.output) {
+        line = 0;
+        ++item;
+      }
+    }
+  }
+
+  void multiply(const float* const* sources, Range pixels, const Panels::Panel& panel,
+                const Epilogue& whole) const {
+    const float* weights = weights_->data() + panel.start * depth_;
+    const float* end = weights_->data() + geometry_.panels.total_width() * depth_;
+    Epilogue epilogue = whole.from(pixels.first, panel.filters.first);
+    for (const DepthBlock& block : blocks_) {
+      const int64_t size = block.segments.size() * block.depth.size() * panel.width;
+      epilogue.activation = &block == &blocks_.back() ? whole.activation : Activation();
+      simd_.multiply({.sources = sources + block.segments.first * pixels.size(),
+                      .offset = panel.group * problem_.channels + block.depth.first,
+                      .rows = pixels.size(),
+                      .segments = block.segments.size(),
+                      .depth = block.depth.size(),
+                      .weights = weights,
+                      .columns = panel.filters.size(),
+                      .upcoming = std::min<int64_t>(size, end - weights - size),
+                      .epilogue = epilogue});
+      weights += size;
+      // Later blocks add to what the earlier ones left.
+      epilogue.bias = nullptr;
+      epilogue.residual = epilogue.output;
+      epilogue.residual_stride = epilogue.output_stride;
+    }
+  }
+
+  Convolution problem_;
+  const Simd& simd_;
+  Geometry geometry_;
+  std::vector<DepthBlock> blocks_;
+  int64_t depth_;
+  std::vector<float> zeros_;
+  std::shared_ptr<const PackedWeights> weights_;
+};
+
+}  // namespace
+
+double direct_cycles(const Convolution& convolution, const Target& target) {
+  return Geometry(convolution, target).split.cycles;
+}
+
+Scratch direct_scratch(const Convolution& convolution, const Target& target) {
+  return Geometry(convolution, target).scratch;
+}
+
+Routine prepare_direct(const Convolution& convolution, const Target& target) {
+  return Direct(convolution, target).routine();
+}
+
+}  // namespace runoff::engine::cpu

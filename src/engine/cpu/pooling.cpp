@@ -1,0 +1,57 @@
+// MaxPool, AveragePool, and the mean over a whole image, on channels-last data.
+#include "engine/cpu/kernels.h"
+#include "engine/cpu/sliding.h"
+#include "engine/ops/ops.h"
+
+namespace runoff::engine::cpu {
+namespace {
+
+bool accepts(const Call& call) {
+  const size_t rank = call.shape(0).size();
+  if (rank != 3 && rank != 4) {
+    return false;
+  }
+  std::vector<bool> spatial(rank, true);
+  spatial[0] = spatial[1] = false;
+  return !call.operation().is("ReduceMean") || ops::reduced_axes(call) == spatial;
+}
+
+Layouts layouts(const Call& /*call*/) {
+  return {{Layout::channels_last}, Layout::channels_last};
+}
+
+ops::Window window_of(const Call& call) {
+  if (call.operation().is("MaxPool") || call.operation().is("AveragePool")) {
+    return ops::pooling_window(call);
+  }
+  const Shape& shape = call.shape(0);
+  const int64_t height = shape.size() == 4 ? shape[2] : 1;
+  return {.height = {.input = height, .kernel = height},
+          .width = {.input = shape.back(), .kernel = shape.back()}};
+}
+
+Routine prepare(const Call& call, const Target& target) {
+  const ops::Window window = window_of(call);
+  const WindowRow geometry{
+      .stride = call.input(0).pixel_stride(),
+      .channels = call.shape(0)[1],
+      .height = window.height,
+      .width = window.width,
+      .counts_padding = call.operation().is("AveragePool") && call.flag("count_include_pad"),
+      .epilogue = {.output_stride = call.output().pixel_stride()}};
+  const Simd& simd = target.simd;
+  const auto reduce_row = call.operation().is("MaxPool") ? simd.max_pool : simd.average_pool;
+  const Kernel kernel = [=, batch = call.shape(0)[0], lanes = simd.lanes](const Buffers& buffers) {
+    WindowRow first = geometry;
+    first.image = buffers.input<float>(0);
+    first.epilogue.output = buffers.output<float>();
+    slide(reduce_row, first, batch, lanes, *buffers.pool);
+  };
+  return {kernel, "pooling"};
+}
+
+}  // namespace
+
+const FastKernel pooling{accepts, layouts, prepare};
+
+}  // namespace runoff::engine::cpu

@@ -1,0 +1,118 @@
+// The inner loops, which simd/ compiles once for each instruction set. They run on one thread and
+// know nothing of graphs. An image is channels-last, and its `stride` is the number of floats from
+// one pixel to the next, which may be more than its channels.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "engine/activation.h"
+#include "engine/ops/window.h"
+
+namespace runoff::engine::cpu {
+
+// Where results go, and what happens on the way: output = activation(result + bias + residual).
+struct Epilogue {
+  float* output = nullptr;
+  int64_t output_stride = 0;
+  const float* bias = nullptr;      // Optional. Padded to whole vectors.
+  const float* residual = nullptr;  // Optional.
+  int64_t residual_stride = 0;
+  Activation activation;
+
+  // The same for the results from this row and column on.
+  Epilogue from(int64_t row, int64_t column) const {
+    Epilogue moved = *this;
+    moved.output += row * output_stride + column;
+    moved.bias = bias == nullptr ? nullptr : bias + column;
+    moved.residual = residual == nullptr ? nullptr : residual + row * residual_stride + column;
+    return moved;
+  }
+};
+
+// A matrix times one panel of weights. Each row of the matrix is made of segments that may lie
+// anywhere, so that a convolution needs no copy of its windows.
+struct Product {
+  // Segment s of row r starts at sources[s * rows + r] + offset.
+  const float* const* sources = nullptr;
+  int64_t offset = 0;
+  int64_t rows = 0;
+  int64_t segments = 1;
+  int64_t depth = 0;  // Of one segment.
+  // [segment][depth][columns, padded to whole vectors].
+  const float* weights = nullptr;
+  int64_t columns = 0;
+  // This many floats after the weights are needed next, and are fetched meanwhile.
+  int64_t upcoming = 0;
+  Epilogue epilogue;
+};
+
+// The rows that `multiply` keeps in registers. With two vectors of columns, 12 sums, the weights
+// and one broadcast fill 15 of AVX2's 16 registers; with four, they fill 29 of the 32 that AVX-512
+// and NEON have. Either way the sums cover the FMA's latency on two ports.
+inline constexpr int64_t tile_rows = 6;
+
+// One row of the output of a window that slides over each channel separately.
+struct WindowRow {
+  const float* image = nullptr;
+  int64_t stride = 0;
+  int64_t channels = 0;
+  ops::WindowAxis height, width;
+  int64_t row = 0;
+  bool counts_padding = false;     // For an average.
+  const float* weights = nullptr;  // For a convolution: [tap][channels, padded to whole vectors].
+  Epilogue epilogue;
+};
+
+// The three transforms of Winograd's F(m x m, 3 x 3). A transformed tile has (m + 2)^2 points, and
+// the channels of point p are at p * point_stride. There must be at least a vector of channels.
+struct WinogradTransforms {
+  // From filters[tap * count + i], where `count` is whole vectors.
+  void (*filters)(const float* filters, int64_t count, float* points, int64_t point_stride);
+  // From (m + 2)^2 pixels, row by row.
+  void (*input)(const float* const* pixels, int64_t channels, float* points, int64_t point_stride);
+
+  struct Tile {
+    const float* points;
+    int64_t point_stride;
+    int64_t channels;
+    // The part that lies within the image.
+    int64_t rows, columns;
+    int64_t image_width;
+  };
+  // Returns whether all results were finite.
+  bool (*output)(const Tile& tile, const Epilogue& epilogue);
+};
+
+enum class Arithmetic { add, subtract, multiply, divide };
+
+// `count` floats, or one that is repeated.
+struct Operand {
+  const float* data;
+  bool repeated;
+};
+
+struct Simd {
+  std::string_view name;
+  int64_t lanes;
+  // The most columns that `multiply` takes.
+  int64_t panel_columns;
+  // For the cost model: the multiply-adds that a typical core with this set does in a cycle.
+  double multiplies_per_cycle;
+
+  void (*multiply)(const Product&);
+  void (*max_pool)(const WindowRow&);
+  void (*average_pool)(const WindowRow&);
+  void (*depthwise)(const WindowRow&);
+  // `output` may be `input`.
+  void (*activate)(const Activation&, const float* input, float* output, int64_t count);
+  void (*combine)(Arithmetic, Operand left, Operand right, float* output, int64_t count);
+  // For m of 2, 4 or 6.
+  WinogradTransforms (*winograd)(int64_t m);
+};
+
+// Those that this build has and this CPU runs, best first.
+std::vector<const Simd*> usable_simd();
+
+}  // namespace runoff::engine::cpu

@@ -1,0 +1,22 @@
+// The inner loops of one instruction set, gathered for the choice at run time.
+#include "engine/cpu/simd/vector.h"
+
+namespace runoff::engine::cpu::RUNOFF_SIMD {
+
+extern const Simd table;
+constinit const Simd table{
+    .name = HWY_STR(RUNOFF_SIMD),
+    .lanes = lanes,
+    .panel_columns = panel_vectors * lanes,
+    // Two FMA units. At 512 bits, some cores have one, and the others lower their clock.
+    .multiplies_per_cycle = std::min<double>(2 * lanes, 18),
+    .multiply = multiply,
+    .max_pool = max_pool,
+    .average_pool = average_pool,
+    .depthwise = depthwise,
+    .activate = activate,
+    .combine = combine,
+    .winograd = winograd,
+};
+
+}  // namespace runoff::engine::cpu::RUNOFF_SIMD

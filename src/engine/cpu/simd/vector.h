@@ -1,0 +1,125 @@
+// What the files of this folder share. The build compiles them once for each instruction set, with
+// RUNOFF_SIMD as the namespace and RUNOFF_SIMD_TARGET as the target that Highway must arrive at.
+//
+// No -m flag is used. Only code between HWY_BEFORE_NAMESPACE and HWY_AFTER_NAMESPACE gets the wide
+// instructions, so they cannot leak into inline functions that other files share.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include <hwy/highway.h>
+
+#include "engine/cpu/simd.h"
+
+static_assert((HWY_TARGET & (RUNOFF_SIMD_TARGET)) != 0, "Highway chose another instruction set");
+
+// For loops over registers, which must vanish.
+#define RUNOFF_UNROLL _Pragma("GCC unroll 8")
+
+HWY_BEFORE_NAMESPACE();
+namespace runoff::engine::cpu::RUNOFF_SIMD {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+
+inline constexpr int64_t lanes = hn::MaxLanes(Floats());
+// See tile_rows.
+inline constexpr int64_t panel_vectors = lanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
+
+HWY_INLINE Vector splat(float value) {
+  return hn::Set(Floats(), value);
+}
+
+HWY_INLINE Vector load(const float* source) {
+  return hn::LoadU(Floats(), source);
+}
+
+HWY_INLINE void store(Vector value, float* target) {
+  hn::StoreU(value, Floats(), target);
+}
+
+// These two touch only the first `count` floats, or a whole vector if `count` is more.
+HWY_INLINE Vector load(const float* source, int64_t count) {
+  if (HWY_LIKELY(count >= lanes)) {
+    return load(source);
+  }
+#if HWY_TARGET == HWY_AVX3
+  return hn::MaskedLoad(hn::FirstN(Floats(), count), Floats(), source);
+#else
+  float padded[lanes] = {};
+  std::memcpy(padded, source, count * sizeof(float));
+  return load(padded);
+#endif
+}
+
+HWY_INLINE void store(Vector value, float* target, int64_t count) {
+  if (HWY_LIKELY(count >= lanes)) {
+    store(value, target);
+    return;
+  }
+#if HWY_TARGET == HWY_AVX3
+  hn::BlendedStore(value, hn::FirstN(Floats(), count), Floats(), target);
+#else
+  float padded[lanes];
+  store(value, padded);
+  std::memcpy(target, padded, count * sizeof(float));
+#endif
+}
+
+// Lets NaN through.
+HWY_INLINE Vector clamp(Vector value, Vector lowest, Vector highest) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+  // These instructions return their second operand if either is NaN.
+  return hn::Min(highest, hn::Max(lowest, value));
+#else
+  const Vector raised = hn::IfThenElse(hn::Lt(value, lowest), lowest, value);
+  return hn::IfThenElse(hn::Gt(raised, highest), highest, raised);
+#endif
+}
+
+// A kernel applies this to its results while they are in registers. The dearer activations would
+// swell every kernel, so `finish_activation` applies them to what was just stored.
+struct Clamp {
+  Vector lowest;
+  Vector highest;
+};
+
+HWY_INLINE Clamp clamp_of(const Activation& activation) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const bool clamps = activation.kind == Activation::Kind::clamp;
+  return {splat(clamps ? activation.lowest : -infinity),
+          splat(clamps ? activation.highest : infinity)};
+}
+
+HWY_INLINE Vector clamp(Vector value, const Clamp& bounds) {
+  return clamp(value, bounds.lowest, bounds.highest);
+}
+
+void multiply(const Product& product);
+void max_pool(const WindowRow& window);
+void average_pool(const WindowRow& window);
+void depthwise(const WindowRow& window);
+void activate(const Activation& activation, const float* input, float* output, int64_t count);
+void combine(Arithmetic arithmetic, Operand left, Operand right, float* output, int64_t count);
+WinogradTransforms winograd(int64_t m);
+
+HWY_INLINE void finish_activation(const Epilogue& epilogue, int64_t first_row, int64_t rows,
+                                  int64_t columns) {
+  const Activation::Kind kind = epilogue.activation.kind;
+  if (kind == Activation::Kind::none || kind == Activation::Kind::clamp) {
+    return;
+  }
+  for (int64_t row = first_row; row < first_row + rows; ++row) {
+    float* results = epilogue.output + row * epilogue.output_stride;
+    activate(epilogue.activation, results, results, columns);
+  }
+}
+
+}  // namespace runoff::engine::cpu::RUNOFF_SIMD
+HWY_AFTER_NAMESPACE();

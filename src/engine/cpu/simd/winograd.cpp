@@ -1,0 +1,272 @@
+// The transforms of Winograd's F(m x m, 3 x 3), derived at compile time from their points.
+//
+// Along one axis, m outputs of a 3-tap filter take m + 2 products, one for each point: 0, pairs
+// +-a, and infinity. With P(x) the product of (x - p) over the finite points, and Pp(x) the same
+// without p's own factor:
+//   the input's transform at p weighs the inputs by the coefficients of Pp (of P at infinity);
+//   the filter's is its polynomial at p, over Pp(p) (its last tap at infinity);
+//   output i is the sum of p^i times the product at p, and the last adds the one at infinity.
+// The two points of a pair share their even and odd parts, which halves the work.
+#include "engine/cpu/simd/vector.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace runoff::engine::cpu::RUNOFF_SIMD {
+namespace {
+
+// Point 0 is 0, points 2k + 1 and 2k + 2 are pair k, and the last is infinity.
+template <int M>
+struct Coefficients {
+  static constexpr int pairs = M / 2;
+
+  // powers[k][i] is pair k's a^i.
+  float powers[pairs][M + 1] = {};
+  // products[k] is the product of (y - a^2) over the pairs other than k, lowest power of y first.
+  // products[pairs] leaves none out.
+  float products[pairs + 1][pairs + 1] = {};
+  // 1 / Pp(p) for each pair, and then for 0.
+  float scales[pairs + 1] = {};
+};
+
+// Points near 1 and closed under reciprocals keep the rounding errors low.
+constexpr double pair_point(int m, int pair) {
+  constexpr double root_two = 1.4142135623730951;
+  constexpr double for_four[] = {1 / root_two, root_two};
+  constexpr double for_six[] = {1, 0.5, 2};
+  return m == 4 ? for_four[pair] : for_six[pair];
+}
+
+template <int M>
+constexpr Coefficients<M> derive() {
+  constexpr int pairs = M / 2;
+  Coefficients<M> result;
+  for (int pair = 0; pair <= pairs; ++pair) {
+    const double point = pair < pairs ? pair_point(M, pair) : 0;
+    double product[pairs + 1] = {1};
+    double value = pair < pairs ? 2 * point * point : 1;
+    for (int other = 0; other < pairs; ++other) {
+      if (other == pair) {
+        continue;
+      }
+      const double square = pair_point(M, other) * pair_point(M, other);
+      for (int power = pairs; power >= 0; --power) {
+        product[power] = (power > 0 ? product[power - 1] : 0) - square * product[power];
+      }
+      value *= point * point - square;
+    }
+    for (int power = 0; power <= pairs; ++power) {
+      result.products[pair][power] = static_cast<float>(product[power]);
+    }
+    result.scales[pair] = static_cast<float>(1 / value);
+    double raised = 1;
+    for (int power = 0; power <= M && pair < pairs; ++power) {
+      result.powers[pair][power] = static_cast<float>(raised);
+      raised *= point;
+    }
+  }
+  return result;
+}
+
+template <int M>
+constexpr Coefficients<M> coefficients = derive<M>();
+
+// sum + factor * value. The factor is a constant once the loops are unrolled.
+HWY_INLINE Vector add_scaled(Vector sum, float factor, Vector value) {
+  if (factor == 1) {
+    return hn::Add(sum, value);
+  }
+  return factor == -1 ? hn::Sub(sum, value) : hn::MulAdd(splat(factor), value, sum);
+}
+
+// Weighs every second value by a polynomial's coefficients, the last of which is 1.
+template <int Degree>
+HWY_INLINE Vector weigh(const float* polynomial, const Vector* values) {
+  Vector sum = values[2 * Degree];
+  RUNOFF_UNROLL
+  for (int power = 0; power < Degree; ++power) {
+    sum = add_scaled(sum, polynomial[power], values[2 * power]);
+  }
+  return sum;
+}
+
+template <int M>
+HWY_INLINE void filter_line(const Vector (&taps)[3], Vector (&points)[M + 2]) {
+  constexpr const Coefficients<M>& known = coefficients<M>;
+  points[0] = hn::Mul(taps[0], splat(known.scales[M / 2]));
+  RUNOFF_UNROLL
+  for (int pair = 0; pair < M / 2; ++pair) {
+    const Vector even = add_scaled(taps[0], known.powers[pair][2], taps[2]);
+    const float point = known.powers[pair][1];
+    points[2 * pair + 1] = hn::Mul(add_scaled(even, point, taps[1]), splat(known.scales[pair]));
+    points[2 * pair + 2] = hn::Mul(add_scaled(even, -point, taps[1]), splat(known.scales[pair]));
+  }
+  points[M + 1] = taps[2];
+}
+
+template <int M>
+HWY_INLINE void input_line(const Vector (&inputs)[M + 2], Vector (&points)[M + 2]) {
+  constexpr const Coefficients<M>& known = coefficients<M>;
+  constexpr int pairs = M / 2;
+  points[0] = weigh<pairs>(known.products[pairs], inputs);
+  RUNOFF_UNROLL
+  for (int pair = 0; pair < pairs; ++pair) {
+    const Vector even = weigh<pairs - 1>(known.products[pair], inputs + 2);
+    const Vector odd = weigh<pairs - 1>(known.products[pair], inputs + 1);
+    points[2 * pair + 1] = add_scaled(even, known.powers[pair][1], odd);
+    points[2 * pair + 2] = add_scaled(even, -known.powers[pair][1], odd);
+  }
+  points[M + 1] = weigh<pairs>(known.products[pairs], inputs + 1);
+}
+
+template <int M>
+HWY_INLINE void output_line(const Vector (&points)[M + 2], Vector (&outputs)[M]) {
+  constexpr const Coefficients<M>& known = coefficients<M>;
+  outputs[0] = points[0];
+  outputs[M - 1] = points[M + 1];
+  RUNOFF_UNROLL
+  for (int pair = 0; pair < M / 2; ++pair) {
+    const Vector sum = hn::Add(points[2 * pair + 1], points[2 * pair + 2]);
+    const Vector difference = hn::Sub(points[2 * pair + 1], points[2 * pair + 2]);
+    RUNOFF_UNROLL
+    for (int index = 0; index < M; ++index) {
+      const Vector part = index % 2 == 0 ? sum : difference;
+      const float factor = known.powers[pair][index];
+      const bool started = pair > 0 || index == 0 || index == M - 1;
+      outputs[index] =
+          started ? add_scaled(outputs[index], factor, part) : hn::Mul(splat(factor), part);
+    }
+  }
+}
+
+template <int M>
+void transform_filters(const float* filters, int64_t count, float* points, int64_t point_stride) {
+  constexpr int side = M + 2;
+  for (int64_t index = 0; index < count; index += lanes) {
+    Vector halfway[3][side];
+    for (int column = 0; column < 3; ++column) {
+      const float* top = filters + column * count + index;
+      filter_line<M>({load(top), load(top + 3 * count), load(top + 6 * count)}, halfway[column]);
+    }
+    for (int row = 0; row < side; ++row) {
+      Vector line[side];
+      filter_line<M>({halfway[0][row], halfway[1][row], halfway[2][row]}, line);
+      RUNOFF_UNROLL
+      for (int column = 0; column < side; ++column) {
+        store(line[column], points + (row * side + column) * point_stride + index);
+      }
+    }
+  }
+}
+
+template <int M>
+void transform_input(const float* const* pixels, int64_t channels, float* points,
+                     int64_t point_stride) {
+  constexpr int side = M + 2;
+  for (int64_t next = 0; next < channels; next += lanes) {
+    // A last partial vector overlaps the one before.
+    const int64_t channel = std::min(next, channels - lanes);
+    Vector halfway[side][side];
+    RUNOFF_UNROLL
+    for (int column = 0; column < side; ++column) {
+      Vector line[side];
+      RUNOFF_UNROLL
+      for (int row = 0; row < side; ++row) {
+        line[row] = load(pixels[row * side + column] + channel);
+      }
+      input_line<M>(line, halfway[column]);
+    }
+    float* target = points + channel;
+    RUNOFF_UNROLL
+    for (int row = 0; row < side; ++row) {
+      Vector line[side];
+      RUNOFF_UNROLL
+      for (int column = 0; column < side; ++column) {
+        line[column] = halfway[column][row];
+      }
+      Vector transformed[side];
+      input_line<M>(line, transformed);
+      RUNOFF_UNROLL
+      for (int column = 0; column < side; ++column) {
+        store(transformed[column], target);
+        target += point_stride;
+      }
+    }
+  }
+}
+
+template <int M>
+bool transform_output(const WinogradTransforms::Tile& shared_tile, const Epilogue& shared) {
+  constexpr int side = M + 2;
+  // Copies, which the compiler knows that no store changes.
+  const WinogradTransforms::Tile tile = shared_tile;
+  const Epilogue epilogue = shared;
+  const Clamp bounds = clamp_of(epilogue.activation);
+  // Infinity or NaN in any result stays in these sums.
+  Vector witnesses[M];
+  RUNOFF_UNROLL
+  for (Vector& witness : witnesses) {
+    witness = splat(0);
+  }
+  for (int64_t channel = 0; channel < tile.channels; channel += lanes) {
+    const int64_t count = tile.channels - channel;
+    Vector halfway[side][M];
+    const float* source = tile.points + channel;
+    RUNOFF_UNROLL
+    for (int row = 0; row < side; ++row) {
+      Vector line[side];
+      RUNOFF_UNROLL
+      for (int column = 0; column < side; ++column) {
+        line[column] = load(source);
+        source += tile.point_stride;
+      }
+      output_line<M>(line, halfway[row]);
+    }
+    const Vector bias = load(epilogue.bias + channel);
+    for (int64_t column = 0; column < tile.columns; ++column) {
+      Vector line[side];
+      RUNOFF_UNROLL
+      for (int row = 0; row < side; ++row) {
+        line[row] = halfway[row][column];
+      }
+      Vector results[M];
+      output_line<M>(line, results);
+      RUNOFF_UNROLL
+      for (int row = 0; row < M; ++row) {
+        if (row < tile.rows) {
+          const int64_t pixel = row * tile.image_width + column;
+          witnesses[row] = hn::Add(witnesses[row], results[row]);
+          Vector result = hn::Add(results[row], bias);
+          if (epilogue.residual != nullptr) {
+            const float* residual = epilogue.residual + pixel * epilogue.residual_stride;
+            result = hn::Add(result, load(residual + channel, count));
+          }
+          store(clamp(result, bounds), epilogue.output + pixel * epilogue.output_stride + channel,
+                count);
+        }
+      }
+    }
+  }
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    finish_activation(epilogue, row * tile.image_width, tile.columns, tile.channels);
+  }
+  RUNOFF_UNROLL
+  for (int row = 1; row < M; ++row) {
+    witnesses[0] = hn::Add(witnesses[0], witnesses[row]);
+  }
+  return hn::AllTrue(Floats(), hn::IsFinite(witnesses[0]));
+}
+
+template <int M>
+constexpr WinogradTransforms transforms{transform_filters<M>, transform_input<M>,
+                                        transform_output<M>};
+
+}  // namespace
+
+WinogradTransforms winograd(int64_t m) {
+  if (m == 2) {
+    return transforms<2>;
+  }
+  return m == 4 ? transforms<4> : transforms<6>;
+}
+
+}  // namespace runoff::engine::cpu::RUNOFF_SIMD
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,133 @@
+#include "engine/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/arena.h"
+#include "engine/thread_pool.h"
+
+namespace runoff::engine {
+namespace {
+
+// Until finish(), a place in the arena holds the number of its block instead of an offset.
+class Planner {
+ public:
+  Planner(const Program& program, const Target& target)
+      : program_(program), target_(target), places_(program.values.size()) {
+    for (const ValueId input : program.inputs) {
+      places_[input] = {Place::Kind::input, plan_.inputs.size()};
+      plan_.inputs.push_back(program.values[input].type);
+    }
+    for (const Operation& operation : program.operations) {
+      blaming(*operation.node, [&] { add_operation(operation); });
+    }
+    for (const ValueId output : program.outputs) {
+      copy_if_input(output);
+    }
+    for (const ValueId output : program.outputs) {
+      plan_.outputs.push_back({program.values[output].type, read(output)});
+    }
+  }
+
+  Plan finish() {
+    const ArenaLayout layout = lay_out(blocks_);
+    const auto settle = [&](Place& place) {
+      if (place.kind == Place::Kind::arena) {
+        place.at = layout.offsets[place.at];
+      }
+    };
+    for (Step& step : plan_.steps) {
+      std::ranges::for_each(step.inputs, settle);
+      std::ranges::for_each(step.outputs, settle);
+      settle(step.scratch);
+    }
+    for (Plan::Output& output : plan_.outputs) {
+      settle(output.place);
+    }
+    plan_.arena_bytes = layout.bytes;
+    return std::move(plan_);
+  }
+
+ private:
+  size_t bytes_of(ValueId id) const { return program_.values[id].type.byte_size(); }
+
+  Place allocate(size_t bytes) {
+    blocks_.push_back({bytes, plan_.steps.size(), plan_.steps.size()});
+    return {Place::Kind::arena, blocks_.size() - 1};
+  }
+
+  // Keeps the value alive for the next step.
+  Place read(ValueId id) {
+    Place& place = places_[id];
+    if (place.kind == Place::Kind::nowhere) {
+      place = {Place::Kind::constant, plan_.constants.size()};
+      plan_.constants.push_back(program_.values[id].load());
+    } else if (place.kind == Place::Kind::arena) {
+      blocks_[place.at].last_step = plan_.steps.size();
+    }
+    return place;
+  }
+
+  void add_operation(const Operation& operation) {
+    if (operation.is_view()) {
+      places_[operation.outputs[0]] = read(operation.inputs[0]);
+      return;
+    }
+    const Call call(program_, operation);
+    Step step{.node = operation.node, .output_type = call.output().type};
+    for (const ValueId output : operation.outputs) {
+      places_[output] = allocate(bytes_of(output));
+      step.outputs.push_back(places_[output]);
+      step.operand_bytes += bytes_of(output);
+    }
+    if (step.operand_bytes == 0) {
+      return;
+    }
+    const bool packs = operation.fast != nullptr && operation.fast->fused_axis;
+    for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
+      const bool is_read = call.has(slot) && (!packs || slot == 0 || slot == residual_slot);
+      step.inputs.push_back(is_read ? read(operation.inputs[slot]) : Place());
+      step.operand_bytes += is_read ? bytes_of(operation.inputs[slot]) : 0;
+    }
+    step.routine = operation.fast == nullptr ? Routine{operation.kernel, "reference"}
+                                             : operation.fast->prepare(call, target_);
+    Scratch& scratch = step.routine.scratch;
+    scratch.shared_bytes = round_up(scratch.shared_bytes, tensor_alignment);
+    scratch.thread_bytes = round_up(scratch.thread_bytes, tensor_alignment);
+    step.scratch = allocate(scratch.shared_bytes + scratch.thread_bytes * target_.pool.threads());
+    plan_.steps.push_back(std::move(step));
+  }
+
+  // The caller may free or reuse its inputs while it still reads the outputs.
+  void copy_if_input(ValueId output) {
+    if (places_[output].kind != Place::Kind::input) {
+      return;
+    }
+    static const Node node{.op_type = "Identity", .name = "output"};
+    const size_t bytes = bytes_of(output);
+    const Kernel copy = [bytes](const Buffers& buffers) {
+      std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
+    };
+    const Place source = std::exchange(places_[output], allocate(bytes));
+    plan_.steps.push_back({.node = &node,
+                           .routine = {copy, "copy"},
+                           .inputs = {source},
+                           .outputs = {places_[output]},
+                           .output_type = program_.values[output].type,
+                           .operand_bytes = 2 * bytes});
+  }
+
+  const Program& program_;
+  const Target& target_;
+  Plan plan_;
+  std::vector<Place> places_;
+  std::vector<Block> blocks_;
+};
+
+}  // namespace
+
+Plan make_plan(const Program& program, const Target& target) {
+  return Planner(program, target).finish();
+}
+
+}  // namespace runoff::engine

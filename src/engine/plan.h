@@ -1,0 +1,45 @@
+// All that is decided for one set of input types. A plan never changes, and holds no memory that a
+// run writes to, so any number of executors may share it.
+#pragma once
+
+#include "engine/fast_kernel.h"
+
+namespace runoff::engine {
+
+// Where an operand is during a run.
+struct Place {
+  enum class Kind { nowhere, arena, input, constant };
+
+  Kind kind = Kind::nowhere;
+  // An offset in the arena, or a position among the plan's inputs or constants.
+  size_t at = 0;
+};
+
+struct Step {
+  const Node* node = nullptr;
+  Routine routine;
+  std::vector<Place> inputs;
+  std::vector<Place> outputs;
+  Place scratch;
+  // For profiles.
+  TensorType output_type;
+  size_t operand_bytes = 0;
+};
+
+struct Plan {
+  struct Output {
+    TensorType type;
+    Place place;
+  };
+
+  std::vector<TensorType> inputs;
+  std::vector<Tensor> constants;
+  std::vector<Step> steps;
+  std::vector<Output> outputs;  // Never in the place of an input.
+  size_t arena_bytes = 0;
+};
+
+// For a program that has been through the passes.
+Plan make_plan(const Program& program, const Target& target);
+
+}  // namespace runoff::engine

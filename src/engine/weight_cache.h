@@ -1,0 +1,36 @@
+// Packed weights, shared by the plans that need them in the same form.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "engine/program.h"
+
+namespace runoff::engine {
+
+// Lives as long as a plan holds it.
+struct PackedWeights {
+  Constant source;  // Held so that no other constant can take its address.
+  std::shared_ptr<std::byte> memory;
+  size_t bytes = 0;
+
+  const float* data() const { return reinterpret_cast<const float*>(memory.get()); }
+};
+
+class WeightCache {
+ public:
+  // `form` and `scale` must hold all that the packed values depend on, apart from the source.
+  // Calls `pack` to fill `count` floats unless somebody holds them already.
+  std::shared_ptr<const PackedWeights> get(const Constant& source, const std::vector<int64_t>& form,
+                                           const std::vector<float>& scale, int64_t count,
+                                           const std::function<void(float*)>& pack);
+  size_t bytes() const;
+
+ private:
+  using Key = std::tuple<uintptr_t, std::vector<int64_t>, std::vector<float>>;
+
+  mutable std::mutex mutex_;
+  std::map<Key, std::weak_ptr<const PackedWeights>> entries_;
+};
+
+}  // namespace runoff::engine
