@@ -1,7 +1,17 @@
 # One libFuzzer program for each *_fuzzer.cpp. As a test, each makes a short run from a fixed seed.
 add_custom_target(fuzzers)
 
+add_library(seeded OBJECT seeded.cpp)
+target_include_directories(seeded PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(seeded PUBLIC runoff_base)
+
 set(engine_links runoff_engine runoff_onnx)
+set(message_links seeded runoff_worker)
+set(npy_links seeded runoff_npy)
+set(npz_links seeded runoff_npy)
+set(onnx_links seeded runoff_workload)
+set(runtime_spec_links seeded runoff_runtimes)
+set(shape_spec_links seeded runoff_workload)
 
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
 foreach(source IN LISTS sources)
