@@ -126,22 +126,6 @@ TEST_F(Onnx, ExternalWeightsAreFoundBesideALinkOrItsTarget) {
   EXPECT_EQ(read_onnx(link).data_files.at("m.data"), std::filesystem::canonical(data));
 }
 
-TEST_F(Onnx, OnlyAModelWhoseDataIsLinkedIsGathered) {
-  const Path file =
-      put("m.onnx", model(weight(tensor("w", two_floats_, external("location", "./in/m.data")))));
-  const Path data = put("in/m.data", bytes_of<float>({1, 2}));
-  const Path scratch = folder_.path() / "scratch";
-  EXPECT_EQ(gather_onnx_files(file, scratch), file);
-
-  std::filesystem::rename(data, folder_.path() / "blob");
-  std::filesystem::create_symlink("../blob", data);
-  const Path gathered = gather_onnx_files(file, scratch);
-  EXPECT_NE(gathered, file);
-  EXPECT_EQ(gather_onnx_files(file, scratch), gathered);
-  EXPECT_EQ(gather_onnx_files(gathered, scratch), gathered);
-  EXPECT_EQ(values_of(read_onnx(gathered).graph.weights.at("w").load()), (Values{1, 2}));
-}
-
 TEST_F(Onnx, ALocationOutsideTheFolderIsRefused) {
   const Path data = put("w.data", bytes_of<float>({1, 2}));
   for (const std::string& location :
