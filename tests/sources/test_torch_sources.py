@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from torch.jit._script import script
 
 PAIR = ["-r", "torch", "-r", "onnxruntime"]
 
@@ -84,7 +85,7 @@ def test_an_exported_program_races_and_is_known_by_its_content(runoff):
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_torchscript_races_at_the_shape_and_opset_given(runoff):
     module = small_net()
-    torch.jit.save(torch.jit.script(module), runoff.folder / "net.pt")
+    script(module).save(str(runoff.folder / "net.pt"))
     options = ["--shape", "2x8", "--opset", "13"]
     result = runoff.result("check", "net.pt", *options, *PAIR)
     assert (result["workload"]["exporter"], result["workload"]["opset"]) == ("torchscript", 13)

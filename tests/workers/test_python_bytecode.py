@@ -16,7 +16,7 @@ sys.path[:0] = ["site-packages", "project"]
 compiled = []
 sys.addaudithook(lambda event, facts: event == "compile" and compiled.append(facts[1]))
 import installed, own
-print(installed.VALUE, any("installed" in file for file in compiled))
+print(installed.VALUE, any(file.endswith("installed.py") for file in compiled))
 """
 
 

@@ -9,12 +9,13 @@ import pytest
 import torch
 from runoff_worker.dependencies import Dependencies
 from runoff_worker.errors import UnavailableError, WorkerError
-from runoff_worker.pytorch import adapter, sources, stored, to_onnx, weights
+from runoff_worker.pytorch import adapter, sources, stored, to_onnx, torchscript, weights
 from runoff_worker.pytorch.calls import flatten_result, split_arguments
 from runoff_worker.pytorch.shapes import ShapeSpec, reshape_inputs, wanted_shapes
 from runoff_worker.runtime import LoadRequest
+from torch.jit._script import script
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit")
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore:TypedStorage")
 
 TEXT_AND_IMAGE = {"ids": [1, 128], "mask": [1, 128], "image": [1, 3, 32, 32]}
 
@@ -160,7 +161,7 @@ def test_a_module_that_cannot_be_pickled_comes_back_with_the_same_weights(code, 
 
 
 def test_scripted_torchscript_asks_for_a_shape_and_finds_that_it_takes_indices(tmp_path):
-    torch.jit.save(torch.jit.script(torch.nn.Embedding(4, 2)), tmp_path / "net.pt")
+    script(torch.nn.Embedding(4, 2)).save(str(tmp_path / "net.pt"))
     source = request("torchscript", tmp_path / "net.pt")
     with pytest.raises(WorkerError, match="--shape input:"):
         sources.build(source, Dependencies())
@@ -168,11 +169,11 @@ def test_scripted_torchscript_asks_for_a_shape_and_finds_that_it_takes_indices(t
     assert (built.args[0].dtype, built.args[0].shape) == (torch.int64, (1, 5))
 
 
-def test_traced_torchscript_brings_its_example(tmp_path):
-    x = torch.randn(3, 4)
-    torch.jit.save(torch.jit.trace(torch.nn.Linear(4, 2), x), tmp_path / "net.pt")
+def test_traced_torchscript_knows_the_types_and_shapes_of_its_inputs(tmp_path):
+    ids = torch.zeros(3, 4, dtype=torch.int32)
+    torchscript.trace(torch.nn.Embedding(4, 2), (ids,)).save(str(tmp_path / "net.pt"))
     built = sources.build(request("torchscript", tmp_path / "net.pt"), Dependencies())
-    assert torch.equal(built.args[0], x)
+    assert (built.args[0].dtype, built.args[0].shape) == (ids.dtype, ids.shape)
 
 
 @pytest.mark.parametrize("opset", [1, 1000])

@@ -49,7 +49,7 @@ def build_and_export(request: Message, channel: Channel) -> None:
     trial = _try_once(built.module, call, inputs)
     if trial.left_out:
         built.warnings.append(
-            f"outputs that are not tensors are left out: {some_of(trial.left_out)}"
+            f"Outputs that are not tensors are left out: {some_of(trial.left_out)}."
         )
 
     description = stored.Description(

@@ -12,6 +12,7 @@ import torch
 
 from runoff_worker.channel import Message
 from runoff_worker.errors import WorkerError
+from runoff_worker.pytorch import torchscript
 from runoff_worker.pytorch.calls import CallForm
 
 DESCRIPTION_FILE = "torch.json"
@@ -77,7 +78,7 @@ def load_module(description: Description, folder: Path) -> tuple[torch.nn.Module
     elif description.storage == "pt2":
         module = torch.export.load(file).module()
     elif description.storage == "torchscript":
-        module = torch.jit.load(file, map_location="cpu").eval()
+        module = torchscript.load(file)
     else:
         module = _rebuild(description.request, file)
     return module, pickle.loads((folder / CALL_FILE).read_bytes())

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from runoff_worker.errors import WorkerError, cause_of, missing_module
+from runoff_worker.pytorch import torchscript
 from runoff_worker.pytorch.calls import CallForm, Named, dtype_name, flatten_result
 
 ONNX_FILE = "model.onnx"
@@ -83,14 +84,14 @@ def export_to_onnx(
             continue
         notes = [
             f"{failed} could not export the model ({cause_of(error)}), so it was traced, which "
-            "keeps only the branches that the example takes"
+            "keeps only the branches that the example takes."
             for failed, error in failures.items()
         ]
         if honoured:
             return Exported(name, notes)
         if not best.exporter:
             notes.append(
-                f"no exporter could write opset {opset}, so the ONNX file has opset {written}"
+                f"No exporter could write opset {opset}, so the ONNX file has opset {written}."
             )
             best = Exported(name, notes)
     return best if best.exporter else _failed(failures)
@@ -136,7 +137,7 @@ def _by_torchscript(subject: Subject, opset: int | None, file: Path) -> int:
     module = FlatModule(subject)
     if any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
         # The exporter's own tracer cannot step into scripted parts.
-        module = torch.jit.trace(module, _fresh_inputs(subject), check_trace=False)
+        module = torchscript.trace(module, _fresh_inputs(subject))
     # Past 2 GB this exporter writes a file for each weight.
     with tempfile.TemporaryDirectory(dir=file.parent) as scattered:
         torch.onnx.export(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 
 from runoff_worker.dependencies import Dependencies
-from runoff_worker.errors import WorkerError
+from runoff_worker.errors import WorkerError, cause_of
 from runoff_worker.pytorch.shapes import ShapeSpec
 from runoff_worker.pytorch.weights import make_seeded_weights_realistic
 
@@ -53,11 +53,13 @@ class Built:
         make_seeded_weights_realistic(self.module, self.args[0])
         self.seeded_weights = True
         self.warnings.append(
-            f"the weights are seeded, so the predictions mean nothing: {reason}; {cure}"
+            f"The weights are seeded, so the predictions mean nothing: {reason}; {cure}."
         )
 
-    def retry_download_later(self, source: Source) -> None:
+    def stand_in_for_download(self, source: Source, error: Exception, cure: str) -> None:
+        self.use_seeded_weights(f"the download failed ({cause_of(error)})", cure)
         self.provisional = True
+        self.warnings[-1] += " The download is tried again an hour after it failed."
         for name in DOWNLOAD_VARIABLES:
             source.dependencies.add_variable(name)
 

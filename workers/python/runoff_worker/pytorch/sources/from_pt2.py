@@ -25,7 +25,7 @@ def build(source: Source) -> Built:
     built = Built(program.module(), args, kwargs, own_example=True)
     if any(map(_trains, program.graph.nodes)):
         built.warnings.append(
-            "the program was exported in training mode; call model.eval() and export it again"
+            "The program was exported in training mode; call model.eval() and export it again."
         )
     return built
 

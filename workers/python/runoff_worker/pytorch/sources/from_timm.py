@@ -7,7 +7,6 @@ import huggingface_hub
 import timm
 import torch
 
-from runoff_worker.errors import cause_of
 from runoff_worker.pytorch.sources.built import Built, Source, unknown_name
 from runoff_worker.pytorch.weights import classifier_with_weights
 
@@ -28,8 +27,7 @@ def build(source: Source) -> Built:
     except Exception as error:
         # The hub's client raises a different family of errors in each major version.
         built = _with_example(create())
-        built.use_seeded_weights(f"the download failed ({cause_of(error)})", WEIGHTS_CURE)
-        built.retry_download_later(source)
+        built.stand_in_for_download(source, error, WEIGHTS_CURE)
     if repository := built.module.pretrained_cfg.get("hf_hub_id"):
         folder = "models--" + repository.replace("/", "--")
         cache = Path(huggingface_hub.constants.HF_HUB_CACHE)

@@ -3,6 +3,7 @@
 import torch
 
 from runoff_worker.errors import WorkerError, cause_of
+from runoff_worker.pytorch import torchscript
 from runoff_worker.pytorch.calls import Named
 from runoff_worker.pytorch.shapes import ShapeSpec
 from runoff_worker.pytorch.sources.built import Built, Source
@@ -10,14 +11,14 @@ from runoff_worker.pytorch.sources.built import Built, Source
 
 def build(source: Source) -> Built:
     try:
-        module = torch.jit.load(source.name, map_location="cpu").eval()
+        module = torchscript.load(source.name)
     except Exception as error:
         raise WorkerError(
             f"torch {torch.__version__} cannot load it ({cause_of(error)}); "
-            "save it again with this version"
+            "use the version that saved it, with -r torch,env=FOLDER"
         ) from error
-    if traced := module._c._retrieve_traced_inputs().get("forward"):
-        return Built(module, tuple(traced), own_example=True)
+    if traced := torchscript.traced_inputs(source.name):
+        return Built(module, traced)
     parameters = module.forward.schema.arguments[1:]
     names = [parameter.name for parameter in parameters if not parameter.has_default_value()]
     shapes = _shapes(names, source.shapes)

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torchvision import models
 
-from runoff_worker.errors import WorkerError, cause_of
+from runoff_worker.errors import WorkerError
 from runoff_worker.pytorch.sources.built import Built, Source, unknown_name
 from runoff_worker.pytorch.weights import classifier_with_weights
 
@@ -47,11 +47,8 @@ def build(source: Source) -> Built:
         return Built(create(weights=pretrained, progress=False), example)
     except (OSError, http.client.HTTPException) as error:
         built = Built(create(), example)
-        built.use_seeded_weights(
-            f"the download failed ({cause_of(error)})",
-            f"give --weights, or save {pretrained.url} as {checkpoint}",
-        )
-        built.retry_download_later(source)
+        cure = f"give --weights, or save {pretrained.url} as {checkpoint}"
+        built.stand_in_for_download(source, error, cure)
         return built
 
 

@@ -39,7 +39,7 @@ def build(source: Source) -> Built:
     if source.weights:
         load_weights(module, source.weights)
     elif missing := sorted(loading["missing_keys"]):
-        built.warnings.append(f"the repository lacks {some_of(missing)}, which are seeded")
+        built.warnings.append(f"The repository lacks {some_of(missing)}, which are seeded.")
     return built
 
 

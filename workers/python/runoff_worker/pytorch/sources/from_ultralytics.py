@@ -15,6 +15,8 @@ CLASSIFICATION_SIZE = 224
 
 def build(source: Source) -> Built:
     is_architecture = Path(source.name).suffix in (".yaml", ".yml")
+    if not is_architecture and Path(source.name).suffix != ".pt":
+        raise WorkerError("Ultralytics loads a checkpoint only if its name ends in .pt; rename it")
     try:
         # yolov8n.yaml may stand for a yolov8.yaml beside it.
         with source.dependencies.watch():
@@ -22,7 +24,9 @@ def build(source: Source) -> Built:
     except Exception as error:
         if missing_module(error):
             raise
-        raise WorkerError(f"Ultralytics cannot load it: {cause_of(error)}") from error
+        raise WorkerError(
+            f"Ultralytics cannot load it ({cause_of(error)}); check its name and content"
+        ) from error
     module = model.model.float().eval()
     size = CLASSIFICATION_SIZE if model.task == "classify" else DETECTION_SIZE
     if not is_architecture:
