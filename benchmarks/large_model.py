@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -19,7 +20,7 @@ def stack_of_layers(path: Path, count: int) -> None:
         for index in (0, count)
     ]
     nodes = [make.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"]) for i in range(count)]
-    identity = np.eye(WIDTH, dtype=np.float32)
+    identity: Any = np.eye(WIDTH, dtype=np.float32)
     weights = [onnx.numpy_helper.from_array(np.roll(identity, i, 0), f"w{i}") for i in range(count)]
     graph = make.make_graph(nodes, "stack", *ends, weights)
     onnx.save(make.make_model(graph, opset_imports=[make.make_opsetid("", 18)], ir_version=9), path)

@@ -3,17 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/onnx_edit.h"
 #include "runtimes/discovery.h"
 
 namespace runoff {
 namespace {
-
-// Before a race, parity gets about this much of each contestant's time.
-constexpr double parity_time_s = 2;
-// Calls that are slower get an estimate of the whole, and are not repeated without cause.
-constexpr double slow_call_s = 2;
-constexpr size_t most_answer_bytes = size_t{256} << 20U;
 
 // Runs the workload's own model in the runtime's usual way, so it can stand for the runtime.
 bool is_plain(const RuntimeSpec& spec) {
@@ -31,15 +24,14 @@ class Referee {
         options_(options),
         result_(result),
         rows_(result.contestants),
-        progress_(progress),
-        answers_(seats.size()) {
+        collector_(subject, field, seats, rows_, options.timing, progress) {
     rules_.choices = trace_choices(subject.model.graph);
   }
 
   void run() {
     choose_reference();
     for (size_t row = 0; row < rows_.size(); ++row) {
-      collect(row);
+      collector_.from_row(row);
     }
     blame_input();
     judge_rows();
@@ -47,7 +39,7 @@ class Referee {
       judge_rows();
     }
     question_reference();
-    result_.method.parity_samples = static_cast<int64_t>(samples_);
+    result_.method.parity_samples = static_cast<int64_t>(collector_.samples());
     for (size_t row = 0; row < rows_.size(); ++row) {
       if (!rows_[row].may_run()) {
         seats_[row].worker.reset();
@@ -56,122 +48,41 @@ class Referee {
   }
 
  private:
-  // The first worker to answer shows how many inputs are affordable.
-  void settle_samples(double call_s, const TensorSet& outputs) {
-    size_t bytes = 1;
-    for (const NamedTensor& output : outputs) {
-      bytes += output.tensor.bytes().size();
-    }
-    size_t affordable = std::max<size_t>(most_answer_bytes / bytes, 1);
-    if (options_.timing) {
-      const size_t least = call_s < slow_call_s ? 2 : 1;
-      affordable = std::min(affordable, std::max(least, convert<size_t>(parity_time_s / call_s)));
-    }
-    samples_ = std::min(field_.samples().size(), affordable);
-    call_s_ = call_s;
-    if (call_s >= slow_call_s) {
-      // A first call, the inputs of parity, and the fewest rounds that give an interval.
-      const double calls = static_cast<double>(samples_) + (options_.timing ? 4 : 0);
-      const auto running = static_cast<double>(std::ranges::count_if(rows_, &Contestant::may_run));
-      progress_.note(text("one call takes {}, so expect this to take at least {}",
-                          format_duration_ms(call_s * 1e3),
-                          format_duration_ms(calls * running * call_s * 1e3)));
-    }
-  }
+  const Answers& answers(size_t index) { return collector_.from_row(index).answers; }
 
-  Answers ask(LiveWorker& worker, const std::string& name) {
-    Answers answers;
-    do {
-      const auto calls_left =
-          static_cast<double>(samples_ * (rows_.size() - asked_.size() + 1) - answers.size());
-      progress_.step("checking " + name,
-                     call_s_ == 0 ? std::nullopt : std::optional(calls_left * call_s_));
-      const double start_s = os::now_s();
-      answers.push_back(worker.infer(field_.samples()[answers.size()]));
-      if (samples_ == 0) {
-        settle_samples(os::now_s() - start_s, answers[0]);
-      }
-    } while (answers.size() < samples_);
-    return answers;
-  }
-
-  void note_failure(Contestant& row, const Error& error) {
-    mark_failure(row, error);
-    if (row.runtime != "command" && row.model.empty() && speaks_of_an_index(row.reason) &&
-        index_error_.empty()) {
-      index_error_ = text("{} refuses the input: {}", row.name, row.reason);
+  bool adopt(const Testimony& testimony, const std::string& runtime, const std::string& name) {
+    if (testimony.answers.empty()) {
+      return false;
     }
-  }
-
-  void collect(size_t index, bool as_reference = false) {
-    Contestant& row = rows_[index];
-    Seat& seat = seats_[index];
-    if (!seat.entry || !asked_.insert(index).second) {
-      return;
+    want_ = testimony.answers;
+    reference_runtime_ = runtime;
+    result_.method.reference = name;
+    if (testimony.repeat.empty()) {
+      return true;
     }
-    try {
-      progress_.step("starting " + row.name, std::nullopt);
-      seat.worker = options_.timing ? field_.start_for_timing(*seat.entry, row)
-                                    : field_.start(*seat.entry, row);
-      answers_[index] = ask(*seat.worker, row.name);
-      if (as_reference) {
-        find_unstable(*seat.worker, answers_[index]);
-      }
-    } catch (const Error& error) {
-      note_failure(row, error);
-      answers_[index].clear();
-    }
-    if (!options_.timing || !row.may_run()) {
-      seat.worker.reset();
-    }
-  }
-
-  // An output in which the reference differs from itself can prove nothing about anybody.
-  void find_unstable(LiveWorker& worker, const Answers& answers) {
+    // An output in which the reference differs from itself can prove nothing about anybody.
     const std::vector<std::string>& random = subject_.survey.random_operators;
-    if (call_s_ >= slow_call_s && random.empty()) {
-      return;
-    }
     const std::string cause =
         random.empty() ? "" : text(" (the model has the random operator {})", random[0]);
-    const Judgement repeat = judge({worker.infer(field_.samples()[0])}, {answers[0]},
-                                   {.limit = options_.tolerance.value_or(rules_.limit)});
-    for (const std::string& name : repeat.differing) {
-      rules_.unstable[name] = "cannot be judged: the reference differs from itself" + cause;
+    const Judgement repeat =
+        judge(testimony.repeat, {want_[0]}, {.limit = options_.tolerance.value_or(rules_.limit)});
+    for (const std::string& output : repeat.differing) {
+      rules_.unstable[output] = "cannot be judged: the reference differs from itself" + cause;
     }
+    return true;
   }
 
   bool use_row(size_t index) {
-    collect(index, true);
-    if (answers_[index].empty()) {
-      return false;
-    }
-    rows_[index].is_reference = true;
-    want_ = answers_[index];
-    reference_runtime_ = rows_[index].runtime;
-    result_.method.reference = rows_[index].name;
-    return true;
+    Contestant& row = rows_[index];
+    row.is_reference = adopt(collector_.from_row(index, true), row.runtime, row.name);
+    return row.is_reference;
   }
 
   // A reference that is not a contestant. Returns its row, for the reason if it fails.
   Contestant use_outsider(const RuntimeSpec& spec) {
     Contestant row = field_.new_row(spec);
-    try {
-      Entry entry = field_.enter(spec, row);
-      entry.load.optimize = false;
-      progress_.step("starting the reference, " + row.name, std::nullopt);
-      const std::unique_ptr<LiveWorker> worker = field_.start(entry, row);
-      Answers answers = ask(*worker, "the reference, " + row.name);
-      find_unstable(*worker, answers);
-      want_ = std::move(answers);
-      reference_runtime_ = spec.runtime;
-      result_.method.reference =
-          spec.name + (spec.runtime == "onnxruntime" ? " (unoptimised)" : "");
-    } catch (const InputError&) {
-      throw;
-    } catch (const Error& error) {
-      note_failure(row, error);
-    }
+    adopt(collector_.from_outsider(spec, row), spec.runtime,
+          spec.name + (spec.runtime == "onnxruntime" ? " (unoptimised)" : ""));
     return row;
   }
 
@@ -213,8 +124,8 @@ class Referee {
       return use_named_reference();
     }
     if (const Answers& expected = subject_.workload.expected; !expected.empty()) {
-      samples_ = field_.samples().size();
-      want_.assign(expected.begin(), expected.begin() + static_cast<ptrdiff_t>(samples_));
+      collector_.take_all_samples();
+      want_.assign(expected.begin(), expected.begin() + std::ssize(field_.samples()));
       result_.method.reference = "the expected outputs";
       return;
     }
@@ -246,26 +157,26 @@ class Referee {
   // such an answer may not win.
   void blame_input() const {
     const bool accepted = reference_runtime_ == "onnxruntime" || reference_runtime_ == "torch";
-    if (index_error_.empty() || accepted || !subject_.workload.expected.empty()) {
+    if (collector_.index_error().empty() || accepted || !subject_.workload.expected.empty()) {
       return;
     }
     throw InputError("an input holds an index that is out of range; {}. {}",
                      subject_.workload.synthetic()
                          ? "it was generated, so give real inputs with --input"
                          : "correct the input",
-                     index_error_);
+                     collector_.index_error());
   }
 
   Judgement judge_row(size_t index, const Answers& want) {
     rules_.limit = rows_[index].parity_limit =
         options_.tolerance.value_or(rows_[index].parity_limit);
-    return judge(answers_[index], want, rules_);
+    return judge(answers(index), want, rules_);
   }
 
   void judge_rows() {
     differing_.clear();
     for (size_t index = 0; index < rows_.size(); ++index) {
-      if (answers_[index].empty()) {
+      if (answers(index).empty()) {
         continue;
       }
       Contestant& row = rows_[index];
@@ -303,7 +214,8 @@ class Referee {
       return find_tensor(subject_.workload.samples[0], name) == nullptr &&
              find_tensor(want_[0], name) == nullptr;
     });
-    rules_.operands = computed.empty() ? Answers(samples_) : fetch_inner_tensors(computed);
+    rules_.operands =
+        computed.empty() ? Answers(collector_.samples()) : fetch_inner_tensors(computed);
     for (size_t sample = 0; sample < rules_.operands.size(); ++sample) {
       for (const TensorSet* known :
            {&subject_.workload.samples[sample], &std::as_const(want_)[sample]}) {
@@ -314,25 +226,8 @@ class Referee {
   }
 
   Answers fetch_inner_tensors(const std::vector<std::string>& names) {
-    // A copy in another folder would lose its external weights.
-    if (!subject_.model.data_files.empty()) {
-      return {};
-    }
-    for (const char* runtime : {"onnxruntime", "openvino"}) {
-      try {
-        const RuntimeSpec spec = spec_for(runtime);
-        Contestant row = field_.new_row(spec);
-        Entry entry = field_.enter(spec, row);
-        entry.load.model = field_.scratch() / "exposed.onnx";
-        entry.load.outputs = names;
-        entry.load.optimize = false;
-        copy_with_outputs(subject_.files.onnx, names, entry.load.model);
-        return ask(*field_.start(entry, row), "for ties");
-      } catch (const Error&) {
-        continue;
-      }
-    }
-    return {};
+    const Answers tensors = collector_.inner_tensors(spec_for("onnxruntime"), names);
+    return tensors.empty() ? collector_.inner_tensors(spec_for("openvino"), names) : tensors;
   }
 
   // Two runtimes that agree with each other, when none agrees with the reference, cast doubt on it.
@@ -340,7 +235,7 @@ class Referee {
     std::vector<size_t> dissenters;
     for (size_t index = 0; index < rows_.size(); ++index) {
       const Contestant& row = rows_[index];
-      if (answers_[index].empty() || row.runtime == reference_runtime_ || !row.model.empty()) {
+      if (answers(index).empty() || row.runtime == reference_runtime_ || !row.model.empty()) {
         continue;
       }
       if (row.status != Status::mismatch) {
@@ -351,7 +246,7 @@ class Referee {
     for (const size_t witness : dissenters) {
       for (const size_t other : dissenters) {
         if (rows_[witness].runtime != "native" && rows_[witness].runtime != rows_[other].runtime &&
-            judge_row(other, answers_[witness]).status == Status::ok) {
+            judge_row(other, answers(witness)).status == Status::ok) {
           return doubt_reference(witness, other);
         }
       }
@@ -386,16 +281,11 @@ class Referee {
   const RefereeOptions& options_;
   Result& result_;
   std::vector<Contestant>& rows_;
-  Progress& progress_;
+  Collector collector_;
 
-  std::vector<Answers> answers_;  // By row; empty for one that did not run.
-  std::set<size_t> asked_;
-  size_t samples_ = 0;
-  double call_s_ = 0;
   Answers want_;
   std::string reference_runtime_;
   std::string no_reference_;
-  std::string index_error_;
   ParityRules rules_;
   std::set<std::string> differing_;
 };

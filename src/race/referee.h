@@ -1,17 +1,9 @@
-// Chooses the reference, collects everybody's outputs, and sets each row's parity.
+// Chooses the reference, and sets each row's parity.
 #pragma once
 
-#include "race/field.h"
-#include "race/parity.h"
+#include "race/collector.h"
 
 namespace runoff {
-
-// A row's way to its workers.
-struct Seat {
-  std::optional<Entry> entry;  // Nothing if it is unavailable.
-  // The worker that was checked, kept for the first heat.
-  std::unique_ptr<LiveWorker> worker;
-};
 
 struct RefereeOptions {
   // A contestant's name or a runtime spec. Empty for the usual order.
