@@ -5,7 +5,7 @@ add_library(seeded OBJECT seeded.cpp)
 target_include_directories(seeded PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(seeded PUBLIC runoff_base)
 
-set(engine_links runoff_engine runoff_onnx)
+set(engine_links seeded runoff_engine runoff_onnx)
 set(message_links seeded runoff_worker)
 set(npy_links seeded runoff_npy)
 set(npz_links seeded runoff_npy)

@@ -1,0 +1,45 @@
+#include "engine/allocations.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define RUNOFF_SANITIZED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define RUNOFF_SANITIZED
+#endif
+#endif
+
+namespace {
+std::atomic<int64_t> allocations = 0;
+}
+
+// A sanitizer has its own operator new, and a hook.
+#ifdef RUNOFF_SANITIZED
+extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, size_t /*bytes*/) {
+  allocations.fetch_add(1, std::memory_order_relaxed);
+}
+#else
+void* operator new(size_t bytes) {
+  allocations.fetch_add(1, std::memory_order_relaxed);
+  if (void* memory = std::malloc(std::max<size_t>(bytes, 1))) {
+    return memory;
+  }
+  throw std::bad_alloc();
+}
+
+void operator delete(void* memory) noexcept {
+  std::free(memory);
+}
+
+void operator delete(void* memory, size_t /*bytes*/) noexcept {
+  std::free(memory);
+}
+#endif
+
+int64_t runoff::engine::allocations_so_far() {
+  return allocations;
+}
