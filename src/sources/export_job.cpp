@@ -109,8 +109,8 @@ class ExportJob {
     if (module.empty()) {
       return one_line(failure.at("error").get<std::string>(), cause_limit);
     }
-    return text("the Python module {} is not installed beside torch; run `{} -m pip install {}`",
-                module, environment_.python.string(),
+    return text("Python finds no module {}; if it is a package, run `{} -m pip install {}`", module,
+                environment_.python.string(),
                 module == "onnx" ? "onnx onnxscript" : package_of(module));
   }
 

@@ -1,6 +1,7 @@
 #include "sources/torch_source.h"
 
 #include "base/sha256.h"
+#include "os/environment.h"
 #include "sources/cache_folder.h"
 #include "sources/export_job.h"
 #include "worker/python_worker.h"
@@ -74,6 +75,8 @@ std::string cache_key(const std::string& request_sha256, const Origin& origin,
   print.add(request_sha256);
   print.add(opset ? std::to_string(*opset) : "");
   print.add(python_worker_sha256());
+  print.add(environment.python.string());
+  print.add(os::variable("PYTHONPATH"));
   std::error_code ignored;
   print.add(std::filesystem::canonical(environment.python, ignored).string());
   for (const char* package : {"torch", "onnx", "onnxscript", "onnx-ir"}) {

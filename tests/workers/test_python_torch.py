@@ -1,10 +1,12 @@
 """The parts of the Python worker that build, store and run a PyTorch model."""
 
 import collections
+import copy
 import hashlib
 import os
 import sys
 
+import onnx
 import pytest
 import torch
 from runoff_worker.dependencies import Dependencies
@@ -13,6 +15,7 @@ from runoff_worker.pytorch import adapter, sources, stored, to_onnx, torchscript
 from runoff_worker.pytorch.calls import flatten_result, split_arguments
 from runoff_worker.pytorch.shapes import ShapeSpec, reshape_inputs, wanted_shapes
 from runoff_worker.runtime import LoadRequest
+from runoff_worker.tensors import RawTensor
 from torch.jit._script import script
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore:TypedStorage")
@@ -176,6 +179,21 @@ def test_traced_torchscript_knows_the_types_and_shapes_of_its_inputs(tmp_path):
     assert (built.args[0].dtype, built.args[0].shape) == (ids.dtype, ids.shape)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("prepare", "exporter"), [(copy.copy, "torch.export"), (script, "torchscript")]
+)
+def test_weights_past_the_limit_of_one_file_go_beside_it(tmp_path, monkeypatch, prepare, exporter):
+    monkeypatch.setattr(to_onnx, "MAX_INLINE_BYTES", 1000)
+    module = torch.nn.Linear(64, 64).eval()
+    call, inputs = split_arguments((torch.ones(1, 64),), {}, ["x"])
+    subject = to_onnx.Subject(prepare(module), call, inputs, ["y"], False)
+    assert to_onnx.export_to_onnx(subject, None, tmp_path, print).exporter == exporter
+    [data] = tmp_path.glob("*.onnx.data")
+    assert module.weight.detach().numpy().tobytes() in data.read_bytes()
+    onnx.checker.check_model(tmp_path / "model.onnx")
+
+
 @pytest.mark.parametrize("opset", [1, 1000])
 def test_an_opset_that_no_exporter_has_is_refused(opset):
     with pytest.raises(WorkerError, match=f"no export to opset {opset}"):
@@ -195,6 +213,20 @@ def test_the_contestant_refuses_what_it_cannot_do(change, error, words):
     load = LoadRequest("torch.json", "cpu", "fp32", 1, True, {}, ["x"], ["y"])
     with pytest.raises(error, match=words):
         adapter.load(load._replace(**change))
+
+
+def test_at_bf16_the_weights_are_converted_once_and_not_in_every_call(tmp_path):
+    storage = stored.save_module(torch.nn.Linear(4, 2), request("function", ""), tmp_path)
+    description = stored.Description(storage, {}, [], ["x"], {"output": "float32"}, "fp32", False)
+    stored.save_description(description, split_arguments([torch.ones(4)], {}, [])[0], tmp_path)
+    file = str(tmp_path / stored.DESCRIPTION_FILE)
+    model = adapter.load(LoadRequest(file, "cpu", "bf16", 1, True, {}, ["x"], ["output"]))
+    with model._modes:
+        call = model.bind([RawTensor("x", "float32", [1, 4], memoryview(bytearray(16)))])
+        assert call().dtype == torch.bfloat16
+        with torch.profiler.profile() as profile:
+            call()
+    assert [event.name for event in profile.events()].count("aten::_to_copy") == 1
 
 
 def test_outputs_are_sent_row_major_whatever_their_strides():

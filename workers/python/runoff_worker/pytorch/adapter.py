@@ -59,7 +59,8 @@ class TorchModel:
 
         # Entered for the worker's life, so that no call pays for them.
         self._modes = contextlib.ExitStack()
-        self._modes.enter_context(torch.inference_mode())
+        # In inference mode, autocast would convert the weights again in every call.
+        self._modes.enter_context(torch.no_grad() if self._autocast else torch.inference_mode())
         if self._autocast:
             self._modes.enter_context(torch.autocast("cpu", dtype=torch.bfloat16))
         if description.storage == "torchscript":
