@@ -27,13 +27,14 @@ std::optional<int64_t> forced_winograd_tile(const std::string& method) {
   if (method.empty()) {
     return std::nullopt;
   }
-  for (const int64_t tile : {0, 2, 4, 6}) {
+  for (const int64_t tile : {0, 2, 4, 5, 6}) {
     if (method == (tile == 0 ? "direct" : text("winograd{}", tile))) {
       return tile;
     }
   }
-  throw InputError("convolution must be direct, winograd2, winograd4 or winograd6, not \"{}\"",
-                   method);
+  throw InputError(
+      "convolution must be direct, winograd2, winograd4, winograd5 or winograd6, not \"{}\"",
+      method);
 }
 
 void check_inputs(const std::vector<ValueInfo>& declared, const std::vector<TensorType>& given) {

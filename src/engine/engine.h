@@ -14,8 +14,8 @@ struct Options {
   int threads = 1;
   // One of instruction_sets(). Empty chooses the best.
   std::string instruction_set;
-  // "direct", "winograd2", "winograd4" or "winograd6", for every convolution that it suits. Empty
-  // leaves each to the cost model.
+  // "direct", or "winograd" and a tile size of 2, 4, 5 or 6, for every convolution that it suits.
+  // The cost model chooses for the others.
   std::string convolution;
   // Runs each operator on its plain reference kernel. For finding faults: it is very slow.
   bool reference_only = false;

@@ -95,7 +95,7 @@ struct RandomWindow {
       pads[axis] = network.between(0, most);
       pads[rank + axis] = network.between(0, most);
       const int64_t least = is_pooling ? extent : extent - pads[axis] - pads[rank + axis];
-      image.push_back(std::max<int64_t>(least, 1) + network.between(0, 9));
+      image.push_back(std::max<int64_t>(least, 1) + network.between(0, axis + 1 == rank ? 16 : 6));
     }
   }
 
@@ -183,6 +183,7 @@ TEST_P(Winograd, SurvivesValuesThatOverflowOnlyInItsTransforms) {
   EXPECT_TRUE(network.matches_reference({.convolution = GetParam()}));
 }
 
+// Also shows that the other tests see Winograd's own results, and not those of its fallback.
 TEST_P(Winograd, NeedsNoSecondSetOfWeightsForFiniteValues) {
   Network network;
   network.output(network.conv(network.input({1, 19, 9, 9}), 19, 21));
@@ -194,6 +195,40 @@ TEST_P(Winograd, NeedsNoSecondSetOfWeightsForFiniteValues) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Tiles, Winograd, testing::Values("winograd2", "winograd4", "winograd6"));
+
+TEST(WinogradOfFourTaps, MatchesTheReference) {
+  const auto build = [](Network& network) {
+    const int64_t channels = network.between(16, 20);
+    const std::string image =
+        network.input({1, channels, network.between(4, 16), network.between(4, 16)});
+    const Shape shape{network.between(1, 20), channels, 4, 4};
+    add_epilogue(network,
+                 network.node("Conv", {image, scaled_weight(network, shape, 16 * channels)},
+                              {{"pads", Shape{1, 2, 2, 0}}}));
+  };
+  check_seeds(8, "winograd5", build, {.convolution = "winograd5"}, 1e-4);
+}
+
+TEST(WinogradOfPhases, MatchesTheReferenceAtStrideTwo) {
+  for (const auto& [method, least_taps] : {std::pair("winograd4", 5), {"winograd5", 7}}) {
+    const auto build = [taps = least_taps](Network& network) {
+      const int64_t channels = network.between(1, 7);
+      Shape pads(4);
+      std::ranges::generate(pads, [&] { return network.between(0, 4); });
+      std::string image = network.input(
+          {network.between(1, 2), channels, network.between(8, 30), network.between(8, 30)});
+      if (network.chance()) {
+        image = network.node("MaxPool", {image}, {{"kernel_shape", Shape{1, 1}}});
+      }
+      const Shape shape{network.between(1, 70), channels, taps + network.between(0, 1),
+                        taps + network.between(0, 1)};
+      add_epilogue(network,
+                   network.node("Conv", {image, scaled_weight(network, shape, 49 * channels)},
+                                {{"pads", pads}, {"strides", Shape{2, 2}}}));
+    };
+    check_seeds(24, method, build, {.convolution = method}, 1e-4);
+  }
+}
 
 // Each row of `dense`, followed by `gap` values that no kernel may use or change.
 std::vector<float> with_gaps(const Tensor& dense, int64_t gap) {

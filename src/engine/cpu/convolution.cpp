@@ -44,17 +44,19 @@ Convolution describe(const Call& call) {
 
 // Returns 0 for the direct method.
 int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
-  if (!suits_winograd(problem, target.simd)) {
+  const std::vector<int64_t> tiles = winograd_tiles(problem, target.simd);
+  if (tiles.empty() || target.winograd_tile == 0) {
     return 0;
   }
-  if (target.winograd_tile) {
-    return *target.winograd_tile;
+  if (const auto forced = std::ranges::find(tiles, target.winograd_tile.value_or(0));
+      forced != tiles.end()) {
+    return *forced;
   }
   // A larger tile takes more memory and rounds worse, so it must win clearly.
   constexpr double margin = 0.93;
   int64_t best = 0;
   double best_cycles = direct_cycles(problem, target);
-  for (const int64_t tile : {2, 4, 6}) {
+  for (const int64_t tile : tiles) {
     const double cycles = winograd_cycles(problem, tile, target);
     if (cycles < margin * best_cycles) {
       best = tile;

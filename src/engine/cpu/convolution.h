@@ -17,8 +17,18 @@ struct Filters {
   std::vector<float> scale;
 };
 
+// The distances between neighbours along each axis of a batch of images, in elements.
+struct ImageSteps {
+  int64_t image, channel, pixel;
+
+  static ImageSteps of(Layout layout, int64_t channels, int64_t pixels, int64_t pixel_stride) {
+    return layout == Layout::standard ? ImageSteps{channels * pixels, pixels, 1}
+                                      : ImageSteps{pixels * pixel_stride, 1, pixel_stride};
+  }
+};
+
 struct Convolution {
-  // With fewer channels than this, the direct method copies the input, so it takes either layout.
+  // With fewer channels than this, every method copies the input, and so takes either layout.
   static constexpr int64_t few_channels = 8;
 
   ops::WindowAxis height, width;
@@ -45,6 +55,10 @@ struct Convolution {
     return 2.0 * static_cast<double>(pixels() * groups * filters) *
            static_cast<double>(channels * taps());
   }
+  ImageSteps input_steps() const {
+    return ImageSteps::of(input_layout, groups * channels, height.input * width.input,
+                          input_stride);
+  }
   Epilogue epilogue(const Buffers& buffers) const {
     return {
         buffers.output<float>(), output_stride, bias.data(), buffers.input<float>(residual_slot),
@@ -61,8 +75,8 @@ double direct_cycles(const Convolution& convolution, const Target& target);
 Scratch direct_scratch(const Convolution& convolution, const Target& target);
 Routine prepare_direct(const Convolution& convolution, const Target& target);
 
-// Winograd's F(tile x tile, 3 x 3), for a tile of 2, 4 or 6.
-bool suits_winograd(const Convolution& convolution, const Simd& simd);
+// Winograd's method, with one of the tile sizes that the first function gives.
+std::vector<int64_t> winograd_tiles(const Convolution& convolution, const Simd& simd);
 double winograd_cycles(const Convolution& convolution, int64_t tile, const Target& target);
 Routine prepare_winograd(const Convolution& convolution, int64_t tile, const Target& target);
 

@@ -147,18 +147,16 @@ class Direct {
     const int64_t channels = problem_.channels;
     const int64_t height = problem_.height.input;
     const int64_t width = problem_.width.input;
-    const bool planar = problem_.input_layout == Layout::standard;
-    const int64_t pixel_step = planar ? 1 : problem_.input_stride;
-    const int64_t channel_step = planar ? height * width : 1;
+    const ImageSteps steps = problem_.input_steps();
     for (int64_t line = lines.first; line < lines.last; ++line) {
-      const int64_t source_line = planar ? line / height * channels * height + line % height : line;
-      const float* source = input + source_line * width * pixel_step;
+      const float* source =
+          input + line / height * steps.image + line % height * width * steps.pixel;
       float* target = staged + line * geometry_.width.input * channels;
       target = std::fill_n(target, problem_.width.pad_before * channels, 0.0F);
       for (int64_t channel = 0; channel < channels; ++channel) {
         for (int64_t column = 0; column < width; ++column) {
           target[column * channels + channel] =
-              source[channel * channel_step + column * pixel_step];
+              source[channel * steps.channel + column * steps.pixel];
         }
       }
       std::fill_n(target + width * channels, problem_.width.pad_after * channels, 0.0F);

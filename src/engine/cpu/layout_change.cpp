@@ -1,21 +1,17 @@
 // The copy between the standard layout and channels-last: a transposition of each image.
+#include "engine/cpu/convolution.h"
 #include "engine/cpu/split.h"
-#include "engine/fast_kernel.h"
 #include "engine/ops/axes.h"
 
 namespace runoff::engine {
 namespace {
 
 struct Transposition {
-  // In elements.
-  struct Steps {
-    int64_t image, channel, pixel;
-  };
   // Pixels that are copied together, so that both sides use whole cache lines.
   static constexpr int64_t band = 16;
 
   ops::AxisSplit sizes;
-  Steps from, to;
+  cpu::ImageSteps from, to;
 
   void operator()(const Buffers& buffers) const {
     const int64_t bands = divide_up(sizes.inner, band);
@@ -43,11 +39,8 @@ struct Transposition {
 
 Routine prepare(const Call& call, const Target& /*target*/) {
   const ops::AxisSplit sizes = ops::split_at(call.shape(0), 1);
-  const auto steps = [&](const Value& value) -> Transposition::Steps {
-    if (value.layout == Layout::standard) {
-      return {sizes.size * sizes.inner, sizes.inner, 1};
-    }
-    return {sizes.inner * value.pixel_stride(), 1, value.pixel_stride()};
+  const auto steps = [&](const Value& value) {
+    return cpu::ImageSteps::of(value.layout, sizes.size, sizes.inner, value.pixel_stride());
   };
   return {Transposition{sizes, steps(call.input(0)), steps(call.output())}, "layout"};
 }

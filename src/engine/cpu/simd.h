@@ -52,6 +52,8 @@ struct Product {
 // and one broadcast fill 15 of AVX2's 16 registers; with four, they fill 29 of the 32 that AVX-512
 // and NEON have. Either way the sums cover the FMA's latency on two ports.
 inline constexpr int64_t tile_rows = 6;
+// Of any instruction set.
+inline constexpr int64_t max_panel_columns = 64;
 
 // One row of the output of a window that slides over each channel separately.
 struct WindowRow {
@@ -65,19 +67,20 @@ struct WindowRow {
   Epilogue epilogue;
 };
 
-// The three transforms of Winograd's F(m x m, 3 x 3). A transformed tile has (m + 2)^2 points, and
-// the channels of point p are at p * point_stride. There must be at least a vector of channels.
+// The three transforms of Winograd's F(m x m, r x r). A transformed tile has (m + r - 1)^2 points,
+// and the channels of point p are at p * point_stride. There must be at least a vector of channels.
 struct WinogradTransforms {
   // From filters[tap * count + i], where `count` is whole vectors.
   void (*filters)(const float* filters, int64_t count, float* points, int64_t point_stride);
-  // From (m + 2)^2 pixels, row by row.
+  // From as many pixels as points, row by row.
   void (*input)(const float* const* pixels, int64_t channels, float* points, int64_t point_stride);
 
   struct Tile {
     const float* points;
     int64_t point_stride;
     int64_t channels;
-    // The part that lies within the image.
+    // The part that lies within the image. If it lacks the last row or column of outputs, the last
+    // row or column of points may hold anything.
     int64_t rows, columns;
     int64_t image_width;
   };
@@ -108,7 +111,7 @@ struct Simd {
   // `output` may be `input`.
   void (*activate)(const Activation&, const float* input, float* output, int64_t count);
   void (*combine)(Arithmetic, Operand left, Operand right, float* output, int64_t count);
-  // For m of 2, 4 or 6.
+  // For m of 2, 4 or 6, r is 3. For m of 5, r is 4.
   WinogradTransforms (*winograd)(int64_t m);
 };
 

@@ -1,8 +1,9 @@
-// 3x3 convolution by Winograd's method. A task takes a block of tiles from the input transform,
+// Convolution by Winograd's method. A task takes a block of tiles from the input transform,
 // through one matrix product for each point, to the output transform, while it stays in L2.
 #include <array>
+#include <numeric>
 
-#include "engine/cpu/packing.h"
+#include "engine/cpu/phases.h"
 
 namespace runoff::engine::cpu {
 namespace {
@@ -17,10 +18,15 @@ int64_t spread(int64_t floats) {
   return (divide_up(floats, line_floats) | 1) * line_floats;
 }
 
+Convolution with_unit_stride(const Convolution& problem) {
+  return Phases::suit(problem) ? Phases::unstrided(problem) : problem;
+}
+
 struct Geometry {
   Geometry(const Convolution& problem, int64_t size, const Target& target)
       : tile(size),
-        points((tile + 2) * (tile + 2)),
+        side(tile + problem.width.kernel - 1),
+        points(side * side),
         tiles_down(divide_up(problem.height.output, tile)),
         tiles_across(divide_up(problem.width.output, tile)),
         panels(problem, problem.batch * tiles_down * tiles_across, target) {
@@ -30,7 +36,7 @@ struct Geometry {
     constexpr int64_t least_tiles = 3 * tile_rows;
     const int64_t tile_bytes = points * (problem.channels + panels.widest()) * float_bytes;
     // For one vector of one point.
-    const double transform_cycles = 4 + 0.5 * static_cast<double>(tile);
+    const double transform_cycles = 3 + 0.5 * static_cast<double>(side);
     const auto vectors = [&](int64_t channels) {
       return static_cast<double>(points * divide_up(channels, target.simd.lanes));
     };
@@ -52,6 +58,7 @@ struct Geometry {
   }
 
   int64_t tile;
+  int64_t side;
   int64_t points;
   int64_t tiles_down;
   int64_t tiles_across;
@@ -90,14 +97,19 @@ class Fallback {
 class Winograd {
  public:
   Winograd(const Convolution& problem, int64_t tile, const Target& target)
-      : problem_(problem),
+      : problem_(with_unit_stride(problem)),
+        flops_(problem.flops()),
         simd_(target.simd),
         transforms_(simd_.winograd(tile)),
-        geometry_(problem, tile, target),
-        depth_(geometry_.points * problem.channels),
-        zeros_(problem.channels),
+        geometry_(problem_, tile, target),
+        depth_(geometry_.points * problem_.channels),
+        zeros_(std::max(problem_.channels, simd_.lanes)),
         scratch_(direct_scratch(problem, target)),
         fallback_(std::make_shared<Fallback>(problem, target)) {
+    if (Phases::suit(problem)) {
+      phases_.emplace(problem);
+      scratch_.shared_bytes = std::max(scratch_.shared_bytes, phases_->input_bytes());
+    }
     weights_ = pack_panels(problem, geometry_.panels, depth_, tile, target,
                            [&](const auto&... arguments) { pack(arguments...); });
     const int64_t floats =
@@ -106,13 +118,19 @@ class Winograd {
   }
 
   Routine routine() const {
-    return {*this, text("winograd{}", geometry_.tile), scratch_, problem_.flops(), weights_->bytes};
+    return {*this, text("winograd{}", geometry_.tile), scratch_, flops_, weights_->bytes};
   }
 
   void operator()(const Buffers& buffers) const {
+    const auto* image = buffers.input<float>(0);
+    if (phases_) {
+      phases_->rearrange(image, buffers.shared_scratch(), *buffers.pool);
+      image = buffers.shared_scratch();
+    }
+    const Epilogue epilogue = problem_.epilogue(buffers);
     std::atomic<bool> finite = true;
     buffers.pool->run(geometry_.split.tasks(), [&](int64_t task, int thread) {
-      if (!run_task(buffers, task, buffers.thread_scratch(thread))) {
+      if (!run_task(image, epilogue, task, buffers.thread_scratch(thread))) {
         finite = false;
       }
     });
@@ -122,108 +140,154 @@ class Winograd {
   }
 
  private:
-  // The top left output pixel of a tile.
-  struct Corner {
+  struct Tile {
+    // Its top left output pixel.
     int64_t item, y, x;
+    // Its row in the products.
+    int64_t slot;
   };
 
-  Corner corner_of(int64_t tile) const {
-    const int64_t line = tile / geometry_.tiles_across;
-    return {line / geometry_.tiles_down, line % geometry_.tiles_down * geometry_.tile,
-            tile % geometry_.tiles_across * geometry_.tile};
+  // A tile that the image cuts short does without the last row or column of points. Slots go first
+  // to the tiles that need only the last row, then to whole ones, then to those that need only the
+  // last column, so that the tiles that need a point are always neighbours.
+  struct Block {
+    std::array<Tile, most_tiles> tiles;
+    int64_t count;
+    Range with_last_row, with_last_column;
+  };
+
+  void list_tiles(Range range, Block& block) const {
+    const auto kind_of = [&](const Tile& tile) {
+      const bool all_rows = tile.y + geometry_.tile <= problem_.height.output;
+      const bool all_columns = tile.x + geometry_.tile <= problem_.width.output;
+      return all_rows ? (all_columns ? 1 : 0) : (all_columns ? 2 : 3);
+    };
+    std::array<int64_t, 4> counts{};
+    block.count = range.size();
+    for (int64_t index = 0; index < block.count; ++index) {
+      const int64_t line = (range.first + index) / geometry_.tiles_across;
+      Tile& tile = block.tiles[index];
+      tile = {line / geometry_.tiles_down, line % geometry_.tiles_down * geometry_.tile,
+              (range.first + index) % geometry_.tiles_across * geometry_.tile};
+      tile.slot = counts[kind_of(tile)]++;
+    }
+    std::array<int64_t, 4> starts{};
+    std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), int64_t{0});
+    for (Tile& tile : std::span(block.tiles).first(block.count)) {
+      tile.slot += starts[kind_of(tile)];
+    }
+    block.with_last_row = {0, starts[2]};
+    block.with_last_column = {starts[1], starts[3]};
   }
 
   // As [point][channel][filter].
   void pack(const FilterReader& reader, const Panels::Panel& panel, float* packed) const {
     constexpr int64_t most_floats = 512;
-    std::array<float, 9 * most_floats> taps;
-    const int64_t together = most_floats / panel.width;
+    constexpr int64_t most_taps = 16;
+    std::array<float, most_taps * most_floats> taps;
+    const int64_t together = phases_ ? 1 : most_floats / panel.width;
     for (int64_t first = 0; first < problem_.channels; first += together) {
       const Range channels{first, std::min(first + together, problem_.channels)};
       const int64_t count = channels.size() * panel.width;
-      reader.read(panel, channels, taps.data(), count);
+      if (phases_) {
+        phases_->read(reader, panel, first, taps.data());
+      } else {
+        reader.read(panel, channels, taps.data(), count);
+      }
       transforms_.filters(taps.data(), count, packed + first * panel.width,
                           problem_.channels * panel.width);
     }
   }
 
-  bool run_task(const Buffers& buffers, int64_t task, float* scratch) const {
-    const Range tiles = geometry_.split.rows(geometry_.grid, task);
-    const Range panels = geometry_.split.panels(geometry_.grid, task);
-    std::array<Corner, most_tiles> corners;
+  bool run_task(const float* image, const Epilogue& epilogue, int64_t task, float* scratch) const {
+    Block block;
+    list_tiles(geometry_.split.rows(geometry_.grid, task), block);
+    const auto tiles = std::span(block.tiles).first(block.count);
     std::array<const float*, most_tiles> inputs;
-    for (int64_t index = 0; index < tiles.size(); ++index) {
-      float* points = scratch + index * geometry_.input_tile_stride;
-      corners[index] = corner_of(tiles.first + index);
-      inputs[index] = points;
-      transform_input(buffers.input<float>(0), corners[index], points);
+    for (const Tile& tile : tiles) {
+      float* points = scratch + tile.slot * geometry_.input_tile_stride;
+      inputs[tile.slot] = points;
+      transform_input(image, tile, points);
     }
     float* products = scratch + geometry_.points * geometry_.input_point_stride;
-    const Epilogue epilogue = problem_.epilogue(buffers);
+    const Range panels = geometry_.split.panels(geometry_.grid, task);
     bool finite = true;
     for (int64_t next = panels.first; next < panels.last; ++next) {
       const Panels::Panel panel = geometry_.panels[next];
-      multiply(std::span(inputs).first(tiles.size()), panel, products);
-      for (int64_t index = 0; index < tiles.size(); ++index) {
-        finite &= transform_output(products + index * panel.width, corners[index], panel, epilogue);
+      multiply(inputs.data(), block, panel, products);
+      for (const Tile& tile : tiles) {
+        finite &= transform_output(products + tile.slot * panel.width, tile, panel, epilogue);
       }
     }
     return finite;
   }
 
-  void transform_input(const float* image, const Corner& corner, float* points) const {
+  void transform_input(const float* image, const Tile& tile, float* points) const {
     const ops::WindowAxis& height = problem_.height;
     const ops::WindowAxis& width = problem_.width;
-    const int64_t side = geometry_.tile + 2;
+    const int64_t side = geometry_.side;
     std::array<const float*, most_points> pixels;
     for (int64_t row = 0; row < side; ++row) {
-      const int64_t y = corner.y + row - height.pad_before;
+      const int64_t y = tile.y + row - height.pad_before;
       for (int64_t column = 0; column < side; ++column) {
-        const int64_t x = corner.x + column - width.pad_before;
+        const int64_t x = tile.x + column - width.pad_before;
         const bool inside = y >= 0 && y < height.input && x >= 0 && x < width.input;
         pixels[row * side + column] =
-            inside ? image + ((corner.item * height.input + y) * width.input + x) *
-                                 problem_.input_stride
-                   : zeros_.data();
+            inside
+                ? image + ((tile.item * height.input + y) * width.input + x) * problem_.input_stride
+                : zeros_.data();
       }
     }
-    transforms_.input(pixels.data(), problem_.channels, points, geometry_.input_point_stride);
+    // Only rearranged inputs have less than a vector of channels, and room to read on.
+    transforms_.input(pixels.data(), std::ssize(zeros_), points, geometry_.input_point_stride);
   }
 
-  void multiply(std::span<const float* const> inputs, const Panels::Panel& panel,
+  void multiply(const float* const* inputs, const Block& block, const Panels::Panel& panel,
                 float* products) const {
     const int64_t size = problem_.channels * panel.width;
     const float* end = weights_->data() + geometry_.panels.total_width() * depth_;
-    Product product{.sources = inputs.data(),
-                    .rows = std::ssize(inputs),
-                    .depth = problem_.channels,
+    const int64_t last = geometry_.side - 1;
+    Product product{.depth = problem_.channels,
                     .weights = weights_->data() + panel.start * depth_,
                     .columns = panel.width,
                     .epilogue = {.output_stride = panel.width}};
-    for (int64_t point = 0; point < geometry_.points; ++point) {
-      product.offset = point * geometry_.input_point_stride;
-      product.upcoming = std::min<int64_t>(size, end - product.weights - size);
-      product.epilogue.output = products + point * geometry_.output_point_stride;
-      simd_.multiply(product);
-      product.weights += size;
+    for (int64_t row = 0, point = 0; row <= last; ++row) {
+      for (int64_t column = 0; column <= last; ++column, ++point, product.weights += size) {
+        Range slots = row == last ? block.with_last_row : Range{0, block.count};
+        if (column == last) {
+          slots = {block.with_last_column.first, std::min(slots.last, block.with_last_column.last)};
+        }
+        if (slots.size() == 0) {
+          continue;
+        }
+        product.sources = inputs + slots.first;
+        product.rows = slots.size();
+        product.offset = point * geometry_.input_point_stride;
+        product.upcoming = std::min<int64_t>(size, end - product.weights - size);
+        product.epilogue.output =
+            products + point * geometry_.output_point_stride + slots.first * panel.width;
+        simd_.multiply(product);
+      }
     }
   }
 
-  bool transform_output(const float* products, const Corner& corner, const Panels::Panel& panel,
+  bool transform_output(const float* products, const Tile& tile, const Panels::Panel& panel,
                         const Epilogue& epilogue) const {
     const int64_t height = problem_.height.output;
     const int64_t width = problem_.width.output;
-    const int64_t pixel = (corner.item * height + corner.y) * width + corner.x;
+    const int64_t pixel = (tile.item * height + tile.y) * width + tile.x;
     return transforms_.output({.points = products,
                                .point_stride = geometry_.output_point_stride,
                                .channels = panel.filters.size(),
-                               .rows = std::min(geometry_.tile, height - corner.y),
-                               .columns = std::min(geometry_.tile, width - corner.x),
+                               .rows = std::min(geometry_.tile, height - tile.y),
+                               .columns = std::min(geometry_.tile, width - tile.x),
                                .image_width = width},
                               epilogue.from(pixel, panel.filters.first));
   }
 
   Convolution problem_;
+  std::optional<Phases> phases_;
+  double flops_;
   const Simd& simd_;
   WinogradTransforms transforms_;
   Geometry geometry_;
@@ -236,16 +300,25 @@ class Winograd {
 
 }  // namespace
 
-bool suits_winograd(const Convolution& convolution, const Simd& simd) {
-  const auto suits = [](const ops::WindowAxis& axis) {
-    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+std::vector<int64_t> winograd_tiles(const Convolution& convolution, const Simd& simd) {
+  const bool whole_vector = convolution.channels >= std::max(simd.lanes, Convolution::few_channels);
+  if (convolution.groups != 1 || !(whole_vector || Phases::suit(convolution))) {
+    return {};
+  }
+  const Convolution problem = with_unit_stride(convolution);
+  const auto has_taps = [&](int64_t taps) {
+    return std::ranges::all_of(std::array{problem.height, problem.width}, [&](const auto& axis) {
+      return axis.kernel == taps && axis.stride == 1 && axis.dilation == 1;
+    });
   };
-  return suits(convolution.height) && suits(convolution.width) && convolution.groups == 1 &&
-         convolution.channels >= std::max(simd.lanes, Convolution::few_channels);
+  if (has_taps(3)) {
+    return {2, 4, 6};
+  }
+  return has_taps(4) ? std::vector<int64_t>{5} : std::vector<int64_t>();
 }
 
 double winograd_cycles(const Convolution& convolution, int64_t tile, const Target& target) {
-  return Geometry(convolution, tile, target).split.cycles;
+  return Geometry(with_unit_stride(convolution), tile, target).split.cycles;
 }
 
 Routine prepare_winograd(const Convolution& convolution, int64_t tile, const Target& target) {

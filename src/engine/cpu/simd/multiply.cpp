@@ -122,6 +122,18 @@ void copy_rows(const float* source, int64_t source_stride, float* target, int64_
   }
 }
 
+// The hardware does not foresee the lines that a tile ends on, which lie far apart. Only a product
+// with a bias meets them for the first time: the others work in scratch or add to their own
+// results.
+HWY_INLINE void fetch_rows(const float* first, int64_t stride, int64_t rows, int64_t columns) {
+  constexpr int64_t line_floats = 16;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; column += line_floats) {
+      __builtin_prefetch(first + row * stride + column);
+    }
+  }
+}
+
 // A tile whose last vector is not full goes through a buffer.
 void multiply_ragged_tile(const Product& product, int64_t first_row, int64_t rows,
                           const Epilogue& epilogue, Prefetch& prefetch) {
@@ -159,6 +171,12 @@ void multiply(const Product& product) {
   for (int64_t tile = 0, first_row = 0; tile < tiles; ++tile) {
     const int64_t rows = least_rows + (tile < taller_tiles ? 1 : 0);
     const Epilogue epilogue = product.epilogue.from(first_row, 0);
+    if (epilogue.bias != nullptr) {
+      fetch_rows(epilogue.output, epilogue.output_stride, rows, product.columns);
+      if (epilogue.residual != nullptr) {
+        fetch_rows(epilogue.residual, epilogue.residual_stride, rows, product.columns);
+      }
+    }
     if (product.columns == vectors * lanes) {
       tile_function(rows, vectors)(product, first_row, epilogue, prefetch);
     } else {

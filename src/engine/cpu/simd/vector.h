@@ -31,6 +31,7 @@ using Vector = hn::Vec<Floats>;
 inline constexpr int64_t lanes = hn::MaxLanes(Floats());
 // See tile_rows.
 inline constexpr int64_t panel_vectors = lanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
+static_assert(panel_vectors * lanes <= max_panel_columns);
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(Floats(), value);

@@ -7,7 +7,7 @@ namespace {
 
 enum class Reduction { maximum, average, weighted_sum };
 
-// The taps of one output pixel's window that lie within the image.
+// Neighbouring output pixels from `column` on, and the taps that lie within the image for them all.
 struct Patch {
   ops::Range rows;
   ops::Range columns;
@@ -19,18 +19,50 @@ HWY_INLINE Vector higher(Vector best, Vector value) {
   return hn::IfThenElse(hn::Or(hn::Gt(value, best), hn::IsNaN(value)), value, best);
 }
 
+template <Reduction reduction>
+HWY_INLINE Vector include(Vector result, Vector value, const float* weights) {
+  if constexpr (reduction == Reduction::maximum) {
+    return higher(result, value);
+  } else if constexpr (reduction == Reduction::average) {
+    return hn::Add(result, value);
+  } else {
+    return hn::MulAdd(value, load(weights), result);
+  }
+}
+
+template <Reduction reduction>
+HWY_INLINE void finish(const WindowRow& window, Vector result, int64_t column, int64_t channel,
+                       int64_t count) {
+  const Epilogue& epilogue = window.epilogue;
+  if constexpr (reduction == Reduction::average) {
+    const double taps = window.height.count_taps(window.row, window.counts_padding) *
+                        window.width.count_taps(column, window.counts_padding);
+    result = hn::Div(result, splat(static_cast<float>(taps)));
+  } else if constexpr (reduction == Reduction::weighted_sum) {
+    result = hn::Add(result, load(epilogue.bias + channel));
+    if (epilogue.residual != nullptr) {
+      const float* residual = epilogue.residual + column * epilogue.residual_stride;
+      result = hn::Add(result, load(residual + channel, count));
+    }
+    result = clamp(result, clamp_of(epilogue.activation));
+  }
+  store(result, epilogue.output + column * epilogue.output_stride + channel, count);
+}
+
 // `Vectors` vectors of channels from `channel` on. Only a single vector may be partial.
-template <Reduction reduction, int64_t Vectors>
-HWY_INLINE void reduce_channels(const WindowRow& window, const Patch& patch, int64_t channel) {
+template <Reduction reduction, int64_t Pixels, int64_t Vectors>
+HWY_INLINE void reduce_block(const WindowRow& window, const Patch& patch, int64_t channel) {
   constexpr float start =
       reduction == Reduction::maximum ? -std::numeric_limits<float>::infinity() : 0;
+  constexpr int64_t size = Pixels * Vectors;
   const int64_t count = Vectors == 1 ? window.channels - channel : lanes;
   const int64_t weight_stride = round_up(window.channels, lanes);
-  Vector results[Vectors];
+  const int64_t pixel_step = window.width.stride * window.stride;
+  Vector results[size];
   // An average adds up row by row, which keeps the rounding of a large window small.
-  Vector totals[Vectors];
+  Vector totals[size];
   RUNOFF_UNROLL
-  for (int64_t index = 0; index < Vectors; ++index) {
+  for (int64_t index = 0; index < size; ++index) {
     results[index] = splat(start);
     totals[index] = splat(0);
   }
@@ -39,66 +71,62 @@ HWY_INLINE void reduce_channels(const WindowRow& window, const Patch& patch, int
     for (int64_t column = patch.columns.first; column < patch.columns.last; ++column) {
       const int64_t pixel = line + window.width.source(patch.column, column);
       const float* source = window.image + pixel * window.stride + channel;
+      const int64_t weight = (row * window.width.kernel + column) * weight_stride + channel;
       RUNOFF_UNROLL
-      for (int64_t index = 0; index < Vectors; ++index) {
-        const Vector value = load(source + index * lanes, count);
-        if constexpr (reduction == Reduction::maximum) {
-          results[index] = higher(results[index], value);
-        } else if constexpr (reduction == Reduction::average) {
-          results[index] = hn::Add(results[index], value);
-        } else {
-          const int64_t tap = row * window.width.kernel + column;
-          const Vector weight =
-              load(window.weights + tap * weight_stride + channel + index * lanes);
-          results[index] = hn::MulAdd(value, weight, results[index]);
-        }
+      for (int64_t index = 0; index < size; ++index) {
+        const int64_t offset = index % Vectors * lanes;
+        const Vector value = load(source + index / Vectors * pixel_step + offset, count);
+        const float* weights =
+            reduction == Reduction::weighted_sum ? window.weights + weight + offset : nullptr;
+        results[index] = include<reduction>(results[index], value, weights);
       }
     }
     if constexpr (reduction == Reduction::average) {
       RUNOFF_UNROLL
-      for (int64_t index = 0; index < Vectors; ++index) {
+      for (int64_t index = 0; index < size; ++index) {
         totals[index] = hn::Add(totals[index], results[index]);
         results[index] = splat(0);
       }
     }
   }
-
-  const Epilogue epilogue = window.epilogue.from(patch.column, channel);
   RUNOFF_UNROLL
-  for (int64_t index = 0; index < Vectors; ++index) {
-    Vector result = results[index];
-    if constexpr (reduction == Reduction::average) {
-      const double taps = window.height.count_taps(window.row, window.counts_padding) *
-                          window.width.count_taps(patch.column, window.counts_padding);
-      result = hn::Div(totals[index], splat(static_cast<float>(taps)));
-    } else if constexpr (reduction == Reduction::weighted_sum) {
-      result = hn::Add(result, load(epilogue.bias + index * lanes));
-      if (epilogue.residual != nullptr) {
-        result = hn::Add(result, load(epilogue.residual + index * lanes, count));
-      }
-      result = clamp(result, clamp_of(epilogue.activation));
-    }
-    store(result, epilogue.output + index * lanes, count);
+  for (int64_t index = 0; index < size; ++index) {
+    finish<reduction>(window, reduction == Reduction::average ? totals[index] : results[index],
+                      patch.column + index / Vectors, channel + index % Vectors * lanes, count);
   }
 }
 
-// By value, so that the compiler knows that no store changes it.
+template <Reduction reduction, int64_t Pixels, int64_t Vectors>
+HWY_INLINE void reduce_pixels(const WindowRow& window, const Patch& patch) {
+  int64_t channel = 0;
+  for (; channel + Vectors * lanes <= window.channels; channel += Vectors * lanes) {
+    reduce_block<reduction, Pixels, Vectors>(window, patch, channel);
+  }
+  for (; channel < window.channels; channel += lanes) {
+    reduce_block<reduction, Pixels, 1>(window, patch, channel);
+  }
+}
+
+// Several results at once cover each other's latency, and share the weights and the loops' cost.
 template <Reduction reduction>
-void reduce_row(const WindowRow window) {  // NOLINT(performance-unnecessary-value-param)
-  // Independent chains, to cover the latency of each.
+void reduce_row(const WindowRow& shared) {
+  // A copy, which the compiler knows that no store changes.
+  const WindowRow window = shared;
   constexpr int64_t together = 4;
+  const ops::WindowAxis& width = window.width;
   const ops::Range rows = window.height.taps(window.row);
-  for (int64_t column = 0; column < window.width.output; ++column) {
-    const Patch patch{rows, window.width.taps(column), column};
-    int64_t channel = 0;
-    for (; channel + together * lanes <= window.channels; channel += together * lanes) {
-      reduce_channels<reduction, together>(window, patch, channel);
-    }
-    for (; channel < window.channels; channel += lanes) {
-      reduce_channels<reduction, 1>(window, patch, channel);
+  for (int64_t column = 0; column < width.output;) {
+    const int64_t last = column + together - 1;
+    if (reduction != Reduction::average && last < width.output && width.source(column, 0) >= 0 &&
+        width.source(last, width.kernel - 1) < width.input) {
+      reduce_pixels<reduction, together, 2>(window, {rows, {0, width.kernel}, column});
+      column += together;
+    } else {
+      reduce_pixels<reduction, 1, together>(window, {rows, width.taps(column), column});
+      ++column;
     }
   }
-  finish_activation(window.epilogue, 0, window.width.output, window.channels);
+  finish_activation(window.epilogue, 0, width.output, window.channels);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
-// The transforms of Winograd's F(m x m, 3 x 3), derived at compile time from their points.
+// The transforms of Winograd's F(m x m, r x r), derived at compile time from their points.
 //
-// Along one axis, m outputs of a 3-tap filter take m + 2 products, one for each point: 0, pairs
+// Along one axis, m outputs of r taps take m + r - 1 products, one for each point: 0, pairs
 // +-a, and infinity. With P(x) the product of (x - p) over the finite points, and Pp(x) the same
 // without p's own factor:
 //   the input's transform at p weighs the inputs by the coefficients of Pp (of P at infinity);
@@ -14,12 +14,12 @@ namespace runoff::engine::cpu::RUNOFF_SIMD {
 namespace {
 
 // Point 0 is 0, points 2k + 1 and 2k + 2 are pair k, and the last is infinity.
-template <int M>
+template <int Side>
 struct Coefficients {
-  static constexpr int pairs = M / 2;
+  static constexpr int pairs = Side / 2 - 1;
 
   // powers[k][i] is pair k's a^i.
-  float powers[pairs][M + 1] = {};
+  float powers[pairs][Side] = {};
   // products[k] is the product of (y - a^2) over the pairs other than k, lowest power of y first.
   // products[pairs] leaves none out.
   float products[pairs + 1][pairs + 1] = {};
@@ -28,26 +28,26 @@ struct Coefficients {
 };
 
 // Points near 1 and closed under reciprocals keep the rounding errors low.
-constexpr double pair_point(int m, int pair) {
+constexpr double pair_point(int side, int pair) {
   constexpr double root_two = 1.4142135623730951;
-  constexpr double for_four[] = {1 / root_two, root_two};
-  constexpr double for_six[] = {1, 0.5, 2};
-  return m == 4 ? for_four[pair] : for_six[pair];
+  constexpr double of_six[] = {1 / root_two, root_two};
+  constexpr double of_eight[] = {1, 0.5, 2};
+  return side == 6 ? of_six[pair] : of_eight[pair];
 }
 
-template <int M>
-constexpr Coefficients<M> derive() {
-  constexpr int pairs = M / 2;
-  Coefficients<M> result;
+template <int Side>
+constexpr Coefficients<Side> derive() {
+  constexpr int pairs = Coefficients<Side>::pairs;
+  Coefficients<Side> result;
   for (int pair = 0; pair <= pairs; ++pair) {
-    const double point = pair < pairs ? pair_point(M, pair) : 0;
+    const double point = pair < pairs ? pair_point(Side, pair) : 0;
     double product[pairs + 1] = {1};
     double value = pair < pairs ? 2 * point * point : 1;
     for (int other = 0; other < pairs; ++other) {
       if (other == pair) {
         continue;
       }
-      const double square = pair_point(M, other) * pair_point(M, other);
+      const double square = pair_point(Side, other) * pair_point(Side, other);
       for (int power = pairs; power >= 0; --power) {
         product[power] = (power > 0 ? product[power - 1] : 0) - square * product[power];
       }
@@ -58,7 +58,7 @@ constexpr Coefficients<M> derive() {
     }
     result.scales[pair] = static_cast<float>(1 / value);
     double raised = 1;
-    for (int power = 0; power <= M && pair < pairs; ++power) {
+    for (int power = 0; power < Side && pair < pairs; ++power) {
       result.powers[pair][power] = static_cast<float>(raised);
       raised *= point;
     }
@@ -66,8 +66,8 @@ constexpr Coefficients<M> derive() {
   return result;
 }
 
-template <int M>
-constexpr Coefficients<M> coefficients = derive<M>();
+template <int Side>
+constexpr Coefficients<Side> coefficients = derive<Side>();
 
 // sum + factor * value. The factor is a constant once the loops are unrolled.
 HWY_INLINE Vector add_scaled(Vector sum, float factor, Vector value) {
@@ -88,24 +88,26 @@ HWY_INLINE Vector weigh(const float* polynomial, const Vector* values) {
   return sum;
 }
 
-template <int M>
-HWY_INLINE void filter_line(const Vector (&taps)[3], Vector (&points)[M + 2]) {
-  constexpr const Coefficients<M>& known = coefficients<M>;
-  points[0] = hn::Mul(taps[0], splat(known.scales[M / 2]));
+template <int R, int Side>
+HWY_INLINE void filter_line(const Vector (&taps)[R], Vector (&points)[Side]) {
+  constexpr const Coefficients<Side>& known = coefficients<Side>;
+  constexpr int pairs = Coefficients<Side>::pairs;
+  points[0] = hn::Mul(taps[0], splat(known.scales[pairs]));
   RUNOFF_UNROLL
-  for (int pair = 0; pair < M / 2; ++pair) {
-    const Vector even = add_scaled(taps[0], known.powers[pair][2], taps[2]);
-    const float point = known.powers[pair][1];
-    points[2 * pair + 1] = hn::Mul(add_scaled(even, point, taps[1]), splat(known.scales[pair]));
-    points[2 * pair + 2] = hn::Mul(add_scaled(even, -point, taps[1]), splat(known.scales[pair]));
+  for (int pair = 0; pair < pairs; ++pair) {
+    const float* powers = known.powers[pair];
+    const Vector even = add_scaled(taps[0], powers[2], taps[2]);
+    const Vector odd = R == 3 ? taps[1] : add_scaled(taps[1], powers[2], taps[R - 1]);
+    points[2 * pair + 1] = hn::Mul(add_scaled(even, powers[1], odd), splat(known.scales[pair]));
+    points[2 * pair + 2] = hn::Mul(add_scaled(even, -powers[1], odd), splat(known.scales[pair]));
   }
-  points[M + 1] = taps[2];
+  points[Side - 1] = taps[R - 1];
 }
 
-template <int M>
-HWY_INLINE void input_line(const Vector (&inputs)[M + 2], Vector (&points)[M + 2]) {
-  constexpr const Coefficients<M>& known = coefficients<M>;
-  constexpr int pairs = M / 2;
+template <int Side>
+HWY_INLINE void input_line(const Vector (&inputs)[Side], Vector (&points)[Side]) {
+  constexpr const Coefficients<Side>& known = coefficients<Side>;
+  constexpr int pairs = Coefficients<Side>::pairs;
   points[0] = weigh<pairs>(known.products[pairs], inputs);
   RUNOFF_UNROLL
   for (int pair = 0; pair < pairs; ++pair) {
@@ -114,16 +116,17 @@ HWY_INLINE void input_line(const Vector (&inputs)[M + 2], Vector (&points)[M + 2
     points[2 * pair + 1] = add_scaled(even, known.powers[pair][1], odd);
     points[2 * pair + 2] = add_scaled(even, -known.powers[pair][1], odd);
   }
-  points[M + 1] = weigh<pairs>(known.products[pairs], inputs + 1);
+  points[Side - 1] = weigh<pairs>(known.products[pairs], inputs + 1);
 }
 
-template <int M>
-HWY_INLINE void output_line(const Vector (&points)[M + 2], Vector (&outputs)[M]) {
-  constexpr const Coefficients<M>& known = coefficients<M>;
+template <int Side, int M>
+HWY_INLINE void output_line(const Vector (&points)[Side], Vector (&outputs)[M]) {
+  constexpr const Coefficients<Side>& known = coefficients<Side>;
+  constexpr int pairs = Coefficients<Side>::pairs;
   outputs[0] = points[0];
-  outputs[M - 1] = points[M + 1];
+  outputs[M - 1] = points[Side - 1];
   RUNOFF_UNROLL
-  for (int pair = 0; pair < M / 2; ++pair) {
+  for (int pair = 0; pair < pairs; ++pair) {
     const Vector sum = hn::Add(points[2 * pair + 1], points[2 * pair + 2]);
     const Vector difference = hn::Sub(points[2 * pair + 1], points[2 * pair + 2]);
     RUNOFF_UNROLL
@@ -137,55 +140,60 @@ HWY_INLINE void output_line(const Vector (&points)[M + 2], Vector (&outputs)[M])
   }
 }
 
-template <int M>
+template <int R, int Side>
 void transform_filters(const float* filters, int64_t count, float* points, int64_t point_stride) {
-  constexpr int side = M + 2;
+  static_assert(R == 3 || R == 4);
   for (int64_t index = 0; index < count; index += lanes) {
-    Vector halfway[3][side];
-    for (int column = 0; column < 3; ++column) {
-      const float* top = filters + column * count + index;
-      filter_line<M>({load(top), load(top + 3 * count), load(top + 6 * count)}, halfway[column]);
+    Vector halfway[R][Side];
+    Vector taps[R];
+    for (int column = 0; column < R; ++column) {
+      for (int row = 0; row < R; ++row) {
+        taps[row] = load(filters + (row * R + column) * count + index);
+      }
+      filter_line(taps, halfway[column]);
     }
-    for (int row = 0; row < side; ++row) {
-      Vector line[side];
-      filter_line<M>({halfway[0][row], halfway[1][row], halfway[2][row]}, line);
+    for (int row = 0; row < Side; ++row) {
+      for (int column = 0; column < R; ++column) {
+        taps[column] = halfway[column][row];
+      }
+      Vector line[Side];
+      filter_line(taps, line);
       RUNOFF_UNROLL
-      for (int column = 0; column < side; ++column) {
-        store(line[column], points + (row * side + column) * point_stride + index);
+      for (int column = 0; column < Side; ++column) {
+        store(line[column], points + (row * Side + column) * point_stride + index);
       }
     }
   }
 }
 
-template <int M>
+template <int Side>
 void transform_input(const float* const* pixels, int64_t channels, float* points,
                      int64_t point_stride) {
-  constexpr int side = M + 2;
   for (int64_t next = 0; next < channels; next += lanes) {
     // A last partial vector overlaps the one before.
     const int64_t channel = std::min(next, channels - lanes);
-    Vector halfway[side][side];
+    Vector halfway[Side][Side];
     RUNOFF_UNROLL
-    for (int column = 0; column < side; ++column) {
-      Vector line[side];
+    for (int column = 0; column < Side; ++column) {
+      Vector line[Side];
       RUNOFF_UNROLL
-      for (int row = 0; row < side; ++row) {
-        line[row] = load(pixels[row * side + column] + channel);
+      for (int row = 0; row < Side; ++row) {
+        line[row] = load(pixels[row * Side + column] + channel);
       }
-      input_line<M>(line, halfway[column]);
+      input_line(line, halfway[column]);
     }
     float* target = points + channel;
     RUNOFF_UNROLL
-    for (int row = 0; row < side; ++row) {
-      Vector line[side];
+    for (int row = 0; row < Side; ++row) {
+      Vector line[Side];
       RUNOFF_UNROLL
-      for (int column = 0; column < side; ++column) {
+      for (int column = 0; column < Side; ++column) {
         line[column] = halfway[column][row];
       }
-      Vector transformed[side];
-      input_line<M>(line, transformed);
+      Vector transformed[Side];
+      input_line(line, transformed);
       RUNOFF_UNROLL
-      for (int column = 0; column < side; ++column) {
+      for (int column = 0; column < Side; ++column) {
         store(transformed[column], target);
         target += point_stride;
       }
@@ -193,9 +201,8 @@ void transform_input(const float* const* pixels, int64_t channels, float* points
   }
 }
 
-template <int M>
+template <int Side, int M>
 bool transform_output(const WinogradTransforms::Tile& shared_tile, const Epilogue& shared) {
-  constexpr int side = M + 2;
   // Copies, which the compiler knows that no store changes.
   const WinogradTransforms::Tile tile = shared_tile;
   const Epilogue epilogue = shared;
@@ -208,27 +215,27 @@ bool transform_output(const WinogradTransforms::Tile& shared_tile, const Epilogu
   }
   for (int64_t channel = 0; channel < tile.channels; channel += lanes) {
     const int64_t count = tile.channels - channel;
-    Vector halfway[side][M];
+    Vector halfway[Side][M];
     const float* source = tile.points + channel;
     RUNOFF_UNROLL
-    for (int row = 0; row < side; ++row) {
-      Vector line[side];
+    for (int row = 0; row < Side; ++row) {
+      Vector line[Side];
       RUNOFF_UNROLL
-      for (int column = 0; column < side; ++column) {
+      for (int column = 0; column < Side; ++column) {
         line[column] = load(source);
         source += tile.point_stride;
       }
-      output_line<M>(line, halfway[row]);
+      output_line(line, halfway[row]);
     }
     const Vector bias = load(epilogue.bias + channel);
     for (int64_t column = 0; column < tile.columns; ++column) {
-      Vector line[side];
+      Vector line[Side];
       RUNOFF_UNROLL
-      for (int row = 0; row < side; ++row) {
+      for (int row = 0; row < Side; ++row) {
         line[row] = halfway[row][column];
       }
       Vector results[M];
-      output_line<M>(line, results);
+      output_line(line, results);
       RUNOFF_UNROLL
       for (int row = 0; row < M; ++row) {
         if (row < tile.rows) {
@@ -255,17 +262,23 @@ bool transform_output(const WinogradTransforms::Tile& shared_tile, const Epilogu
   return hn::AllTrue(Floats(), hn::IsFinite(witnesses[0]));
 }
 
-template <int M>
-constexpr WinogradTransforms transforms{transform_filters<M>, transform_input<M>,
-                                        transform_output<M>};
+template <int M, int R>
+constexpr WinogradTransforms transforms{transform_filters<R, M + R - 1>, transform_input<M + R - 1>,
+                                        transform_output<M + R - 1, M>};
 
 }  // namespace
 
 WinogradTransforms winograd(int64_t m) {
-  if (m == 2) {
-    return transforms<2>;
+  switch (m) {
+    case 2:
+      return transforms<2, 3>;
+    case 4:
+      return transforms<4, 3>;
+    case 5:
+      return transforms<5, 4>;
+    default:
+      return transforms<6, 3>;
   }
-  return m == 4 ? transforms<4> : transforms<6>;
 }
 
 }  // namespace runoff::engine::cpu::RUNOFF_SIMD
