@@ -103,6 +103,9 @@ class SampleReader {
                          split(argument, '=')[0], noun_, quoted_names(values_));
       }
     }
+    if (path.empty()) {
+      throw InputError("\"{}\" names no file; write PATH or NAME=PATH", argument);
+    }
     return os::is_folder(path) ? read_folder(path, target) : read_file(path, target);
   }
 

@@ -14,7 +14,11 @@ const std::string six = npy("'<i2'", "False", "(2, 3)", bytes_of<int16_t>({0, 1,
 
 testing::AssertionResult refused(const std::string& content, std::string_view words) {
   return fails_with(words, [&] {
-    content.starts_with("PK") ? parse_npz(as_bytes(content)).size() : array_values(content).size();
+    if (content.starts_with("PK")) {
+      parse_npz(as_bytes(content));
+    } else {
+      parse_npy(as_bytes(content));
+    }
   });
 }
 

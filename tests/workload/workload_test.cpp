@@ -186,6 +186,7 @@ TEST_F(Data, AnyInputCanBeAddressedAndTheRestAreGenerated) {
     EXPECT_EQ(workload.generated, std::vector<std::string>{"other"});
   }
   EXPECT_TRUE(fails_with("no input \"z\"", [&] { build({"z=" + path("a.npy")}); }));
+  EXPECT_TRUE(fails_with("names no file", [&] { build({"other="}); }));
   EXPECT_TRUE(fails_with("cannot tell which", [&] { build({path("a.npy")}); }));
 }
 
