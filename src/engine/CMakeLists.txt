@@ -7,8 +7,10 @@ function(runoff_instruction_set name target)
   target_link_libraries(runoff_simd_${name} PRIVATE runoff_base dependency::highway)
   target_compile_definitions(runoff_simd_${name} PRIVATE
     RUNOFF_SIMD=${name} RUNOFF_SIMD_TARGET=${target} ${ARGN})
-  # Below -O3 the sums leave their registers, and the kernels run at a third of the speed.
-  if(NOT RUNOFF_SANITIZE)
+  if(RUNOFF_SANITIZE)
+    target_compile_definitions(runoff_simd_${name} PRIVATE RUNOFF_SANITIZED)
+  else()
+    # Below -O3 the sums leave their registers, and the kernels run at a third of the speed.
     target_compile_options(runoff_simd_${name} PRIVATE -O3)
   endif()
   target_sources(runoff_engine PRIVATE $<TARGET_OBJECTS:runoff_simd_${name}>)

@@ -26,8 +26,12 @@ Executor::Executor(std::shared_ptr<const Plan> plan, std::shared_ptr<std::byte> 
     for (const Place& output : step.outputs) {
       operands.outputs.push_back(arena_.get() + output.at);
     }
-    operands.buffers = {operands.inputs, operands.outputs, &pool, arena_.get() + step.scratch.at,
-                        step.routine.scratch};
+    operands.buffers = {.inputs = operands.inputs,
+                        .outputs = operands.outputs,
+                        .pool = &pool,
+                        .shared_memory = arena_.get() + step.shared_scratch.at,
+                        .thread_memory = arena_.get() + plan_->thread_scratch_offset,
+                        .thread_bytes = plan_->thread_scratch_bytes};
   }
   for (const auto& [type, place] : plan_->outputs) {
     outputs_.push_back(place.kind == Place::Kind::constant

@@ -21,8 +21,9 @@ struct Buffers {
   std::span<std::byte* const> outputs;
   // The rest is for fast kernels.
   ThreadPool* pool = nullptr;
-  std::byte* scratch = nullptr;
-  Scratch scratch_sizes;
+  std::byte* shared_memory = nullptr;
+  std::byte* thread_memory = nullptr;
+  size_t thread_bytes = 0;
 
   template <class T>
   const T* input(size_t slot) const {
@@ -32,10 +33,9 @@ struct Buffers {
   T* output(size_t slot = 0) const {
     return reinterpret_cast<T*>(outputs[slot]);
   }
-  float* shared_scratch() const { return reinterpret_cast<float*>(scratch); }
+  float* shared_scratch() const { return reinterpret_cast<float*>(shared_memory); }
   float* thread_scratch(int thread) const {
-    return reinterpret_cast<float*>(scratch + scratch_sizes.shared_bytes +
-                                    thread * scratch_sizes.thread_bytes);
+    return reinterpret_cast<float*>(thread_memory + thread * thread_bytes);
   }
 };
 

@@ -39,12 +39,13 @@ class Planner {
     for (Step& step : plan_.steps) {
       std::ranges::for_each(step.inputs, settle);
       std::ranges::for_each(step.outputs, settle);
-      settle(step.scratch);
+      settle(step.shared_scratch);
     }
     for (Plan::Output& output : plan_.outputs) {
       settle(output.place);
     }
-    plan_.arena_bytes = layout.bytes;
+    plan_.thread_scratch_offset = layout.bytes;
+    plan_.arena_bytes = layout.bytes + plan_.thread_scratch_bytes * target_.pool.threads();
     return std::move(plan_);
   }
 
@@ -91,10 +92,10 @@ class Planner {
     }
     step.routine = operation.fast == nullptr ? Routine{operation.kernel, "reference"}
                                              : operation.fast->prepare(call, target_);
-    Scratch& scratch = step.routine.scratch;
-    scratch.shared_bytes = round_up(scratch.shared_bytes, tensor_alignment);
-    scratch.thread_bytes = round_up(scratch.thread_bytes, tensor_alignment);
-    step.scratch = allocate(scratch.shared_bytes + scratch.thread_bytes * target_.pool.threads());
+    const Scratch& scratch = step.routine.scratch;
+    step.shared_scratch = allocate(scratch.shared_bytes);
+    plan_.thread_scratch_bytes =
+        std::max(plan_.thread_scratch_bytes, round_up(scratch.thread_bytes, tensor_alignment));
     plan_.steps.push_back(std::move(step));
   }
 

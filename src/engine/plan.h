@@ -20,7 +20,7 @@ struct Step {
   Routine routine;
   std::vector<Place> inputs;
   std::vector<Place> outputs;
-  Place scratch;
+  Place shared_scratch;
   // For profiles.
   TensorType output_type;
   size_t operand_bytes = 0;
@@ -37,6 +37,10 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Output> outputs;  // Never in the place of an input.
   size_t arena_bytes = 0;
+  // Each thread has the same scratch in every step, at the arena's end. Lines that it wrote before
+  // need not be taken from another core's cache.
+  size_t thread_scratch_offset = 0;
+  size_t thread_scratch_bytes = 0;
 };
 
 // For a program that has been through the passes.

@@ -275,7 +275,7 @@ TEST(Convolution, ReadsAndWritesSomeChannelsOfWiderImages) {
     inputs[residual_slot] = reinterpret_cast<const std::byte*>(second.data());
     auto* output = reinterpret_cast<std::byte*>(result.data());
     const auto scratch = allocate_aligned(routine.scratch.thread_bytes);
-    routine.kernel({inputs, {&output, 1}, &pool, scratch.get(), routine.scratch});
+    routine.kernel({inputs, {&output, 1}, &pool, nullptr, scratch.get()});
     return Tensor::of(DType::float32, {side * side, problem.output_stride}, result);
   };
   for (const cpu::Simd* simd : cpu::usable_simd()) {

@@ -120,6 +120,17 @@ TEST(Layout, NeedsNoCopyInAClassifier) {
   }
 }
 
+TEST(Layout, DoesNotCopyVastPadding) {
+  constexpr int64_t vast = 1 << 28;
+  Network network;
+  network.output(network.node("Conv", {network.input({1, 3, 4, 4}), network.weight({2, 3, 1, 2})},
+                              {{"pads", Shape{0, vast, 0, vast}}, {"strides", Shape{1, vast}}}));
+  const auto engine = network.load();
+  engine->prepare({network.samples[0].type()});
+  ASSERT_LT(engine->memory_use().arena_bytes, 10'000U);
+  EXPECT_TRUE(network.matches_reference());
+}
+
 TEST(Layout, CopiesAValueOnceForAllWhoNeedTheOtherLayout) {
   Network network;
   const std::string y = network.conv(network.input({1, 3, 4, 5}), 3, 6);

@@ -74,7 +74,7 @@ TEST(CostModel, TakesSmallerTilesWhereWeightsOutweighTheImage) {
   const auto method = [](int64_t channels, int64_t side) {
     Network network;
     network.output(network.conv(network.input({1, channels, side, side}), channels, channels));
-    return network.methods().at(side == 1 ? 0 : 1);
+    return network.methods().at(1);
   };
   EXPECT_THAT(method(32, 48), testing::AnyOf("winograd4", "winograd6"));
   EXPECT_EQ(method(128, 2), "direct");

@@ -12,7 +12,8 @@ bool accepts(const Call& call) {
 }
 
 Layouts layouts(const Call& call) {
-  const bool any = call.shape(0)[1] < Convolution::few_channels && call.integer("group", 1) == 1;
+  const bool any = is_cheap_to_copy(call.integer("group", 1), call.shape(1)[1],
+                                    ops::convolution_window(call).width);
   Layouts wanted{std::vector(residual_slot + 1, Layout::standard), Layout::channels_last};
   wanted.inputs[0] = any ? call.input(0).layout : Layout::channels_last;
   wanted.inputs[residual_slot] = Layout::channels_last;

@@ -17,6 +17,15 @@ struct Filters {
   std::vector<float> scale;
 };
 
+// Whether every method may copy an input of so few channels, padding included, and so can take it
+// in either layout.
+inline bool is_cheap_to_copy(int64_t groups, int64_t channels, const ops::WindowAxis& width) {
+  constexpr int64_t few_channels = 8;
+  constexpr int64_t most_padding = 64;
+  return groups == 1 && channels < few_channels &&
+         width.pad_before + width.pad_after <= most_padding;
+}
+
 // The distances between neighbours along each axis of a batch of images, in elements.
 struct ImageSteps {
   int64_t image, channel, pixel;
@@ -28,9 +37,6 @@ struct ImageSteps {
 };
 
 struct Convolution {
-  // With fewer channels than this, every method copies the input, and so takes either layout.
-  static constexpr int64_t few_channels = 8;
-
   ops::WindowAxis height, width;
   int64_t batch = 1;
   int64_t groups = 1;

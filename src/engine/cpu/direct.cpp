@@ -19,7 +19,7 @@ bool needs_staging(const Convolution& problem) {
   const ops::WindowAxis& width = problem.width;
   const bool padded = width.pad_before > 0 || width.pad_after > 0;
   return problem.input_layout == Layout::standard ||
-         (problem.groups == 1 && problem.channels < Convolution::few_channels && padded);
+         (padded && is_cheap_to_copy(problem.groups, problem.channels, width));
 }
 
 // What does not depend on the weights' values.
@@ -28,7 +28,7 @@ struct Geometry {
       : staged(needs_staging(problem)),
         width(problem.width),
         stride(staged ? problem.channels : problem.input_stride),
-        panels(problem, problem.pixels(), target) {
+        panels(problem, problem.pixels(), target.simd.panel_columns, target) {
     if (staged) {
       width.input += std::exchange(width.pad_before, 0) + std::exchange(width.pad_after, 0);
     }

@@ -8,8 +8,8 @@ bool Phases::suit(const Convolution& convolution) {
   const auto suits = [](const ops::WindowAxis& axis) {
     return axis.stride == 2 && axis.dilation == 1 && axis.kernel <= longest_kernel;
   };
-  return suits(convolution.height) && suits(convolution.width) && convolution.groups == 1 &&
-         convolution.channels < Convolution::few_channels;
+  return suits(convolution.height) && suits(convolution.width) &&
+         is_cheap_to_copy(convolution.groups, convolution.channels, convolution.width);
 }
 
 Convolution Phases::unstrided(const Convolution& convolution) {

@@ -17,8 +17,13 @@
 
 static_assert((HWY_TARGET & (RUNOFF_SIMD_TARGET)) != 0, "Highway chose another instruction set");
 
-// For loops over registers, which must vanish.
+// For loops over registers, which must vanish. With a sanitizer's checks in every copy of the body,
+// the kernels would take minutes to compile.
+#ifdef RUNOFF_SANITIZED
+#define RUNOFF_UNROLL
+#else
 #define RUNOFF_UNROLL _Pragma("GCC unroll 8")
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace runoff::engine::cpu::RUNOFF_SIMD {

@@ -107,7 +107,7 @@ HWY_INLINE void reduce_pixels(const WindowRow& window, const Patch& patch) {
   }
 }
 
-// Several results at once cover each other's latency, and share the weights and the loops' cost.
+// Several results at once cover each other's latency. Several pixels also share their weights.
 template <Reduction reduction>
 void reduce_row(const WindowRow& shared) {
   // A copy, which the compiler knows that no store changes.
@@ -117,8 +117,8 @@ void reduce_row(const WindowRow& shared) {
   const ops::Range rows = window.height.taps(window.row);
   for (int64_t column = 0; column < width.output;) {
     const int64_t last = column + together - 1;
-    if (reduction != Reduction::average && last < width.output && width.source(column, 0) >= 0 &&
-        width.source(last, width.kernel - 1) < width.input) {
+    if (reduction == Reduction::weighted_sum && last < width.output &&
+        width.source(column, 0) >= 0 && width.source(last, width.kernel - 1) < width.input) {
       reduce_pixels<reduction, together, 2>(window, {rows, {0, width.kernel}, column});
       column += together;
     } else {
