@@ -34,8 +34,8 @@ std::vector<Path> ask_for_search_path(const Path& python) {
 
 Environment environment_at(const Path& folder) {
   const Path prefix = std::filesystem::absolute(folder).lexically_normal();
-  Environment environment{os::python_in(prefix), os::site_packages_in(prefix),
-                          {prefix / "lib", prefix / "lib64"}};
+  Environment environment{
+      os::python_in(prefix), os::site_packages_in(prefix), {prefix / "lib", prefix / "lib64"}};
   if (contains(os::read_text_or_empty(prefix / "pyvenv.cfg"), "system-site-packages = true")) {
     environment.package_folders = ask_for_search_path(environment.python);
   }
@@ -138,12 +138,9 @@ std::string install_command(const std::string& packages, const Path& env) {
 std::map<std::string, std::string> worker_variables(int threads) {
   const std::string count = std::to_string(threads);
   return {
-      {"ORT_DISABLE_TELEMETRY", "1"},
-      {"HF_HUB_DISABLE_TELEMETRY", "1"},
-      {"DO_NOT_TRACK", "1"},
-      {"OMP_NUM_THREADS", count},
-      {"MKL_NUM_THREADS", count},
-      {"OPENBLAS_NUM_THREADS", count},
+      {"ORT_DISABLE_TELEMETRY", "1"}, {"HF_HUB_DISABLE_TELEMETRY", "1"},
+      {"DO_NOT_TRACK", "1"},          {"OMP_NUM_THREADS", count},
+      {"MKL_NUM_THREADS", count},     {"OPENBLAS_NUM_THREADS", count},
   };
 }
 
