@@ -21,6 +21,7 @@ class Runoff:
             "RUNOFF_CACHE": str(folder / "cache"),
             "TMPDIR": str(self.temporary),
             "VIRTUAL_ENV": sys.prefix,
+            "PYTHONDONTWRITEBYTECODE": None,
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         }
 

@@ -2,17 +2,41 @@
 
 #include <algorithm>
 
+#include "stats/descriptive.h"
+
 namespace runoff {
 namespace {
 
 constexpr float infinite_error = std::numeric_limits<float>::infinity();
 constexpr double rms_floor_share = 1e-3;
+// An axis this long holds like things, such as channels. A shorter one may hold a record's fields.
+constexpr size_t least_like_slices = 32;
 
 // The slices of one axis: one for each index on it.
 struct AxisSlices {
   int64_t stride;
   std::vector<double> rms;
 };
+
+// A slice that is mostly zeros has been clipped, as by ReLU. What remains of it is the small
+// difference of large sums and carries their rounding error, so it takes the scale of its peers.
+std::vector<double> scales_of(const std::vector<MeanSquare>& slices) {
+  std::vector<double> scales;
+  std::vector<double> live;
+  for (const MeanSquare& slice : slices) {
+    scales.push_back(slice.count() >= least_values_for_scale ? slice.root() : infinite_error);
+    if (slice.root() > 0) {
+      live.push_back(slice.root());
+    }
+  }
+  if (live.size() >= least_like_slices) {
+    const double typical = stats::median(live);
+    for (size_t index = 0; index < slices.size(); ++index) {
+      scales[index] = std::max(scales[index], slices[index].mostly_zero() ? typical : 0);
+    }
+  }
+  return scales;
+}
 
 std::vector<AxisSlices> slice_scales(const Tensor& want) {
   const int64_t count = want.size();
@@ -27,11 +51,7 @@ std::vector<AxisSlices> slice_scales(const Tensor& want) {
     for (int64_t index = 0; index < count; ++index) {
       slices[index / strides[axis] % size].add(want.at<double>(index));
     }
-    axes.push_back({strides[axis], {}});
-    for (const MeanSquare& slice : slices) {
-      axes.back().rms.push_back(slice.count() >= least_values_for_scale ? slice.root()
-                                                                        : infinite_error);
-    }
+    axes.push_back({strides[axis], scales_of(slices)});
   }
   return axes;
 }
@@ -54,6 +74,7 @@ void MeanSquare::add(double value) {
   if (std::isfinite(value)) {
     sum_ += static_cast<long double>(value) * value;
     ++count_;
+    zeros_ += value == 0 ? 1 : 0;
   }
 }
 

@@ -20,11 +20,13 @@ class MeanSquare {
   void add(const Tensor& tensor);
   double root() const;
   int64_t count() const { return count_; }
+  bool mostly_zero() const { return 2 * zeros_ > count_; }
 
  private:
   // Wide, so that the squares of large doubles stay finite.
   long double sum_ = 0;
   int64_t count_ = 0;
+  int64_t zeros_ = 0;
 };
 
 // The error of each element, for two tensors of one type and shape. Unequal integers and unmatched

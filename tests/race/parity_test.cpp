@@ -62,6 +62,22 @@ TEST(Parity, SeesAWrongProbabilityBesidePixelValues) {
   EXPECT_EQ(judge_one(changed(want, 3, want.at<float>(3) + 0.02F), want).status, Status::ok);
 }
 
+TEST(Parity, AChannelThatReluClippedTakesTheScaleOfItsPeers) {
+  Tensor want = noise({64, 49});
+  std::fill_n(want.data<float>(), 49, 0);
+  want.data<float>()[5] = 0.0016F;
+  EXPECT_EQ(judge_one(changed(want, 5, 0.00163F), want).status, Status::ok);
+  EXPECT_EQ(judge_one(changed(want, 5, 0.0116F), want).status, Status::mismatch);
+}
+
+TEST(Parity, SeesAWrongScoreAmongDetectionsPaddedWithZeros) {
+  Tensor want(DType::float32, {300, 5});
+  for (int64_t index = 0; index < 500; ++index) {
+    want.data<float>()[index] = index % 5 == 4 ? 0.5F : 600;
+  }
+  EXPECT_EQ(judge_one(changed(want, 4, 0.52F), want).status, Status::mismatch);
+}
+
 TEST(Parity, NamesWhatDiffersBeforeAnyValue) {
   const Tensor want = noise({2, 3});
   EXPECT_THAT(judge_one(want.reshaped({3, 2}), want).reason, HasSubstr("shape 3x2, not 2x3"));
