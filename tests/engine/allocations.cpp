@@ -1,7 +1,6 @@
 #include "engine/allocations.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <new>
 
@@ -14,17 +13,17 @@
 #endif
 
 namespace {
-std::atomic<int64_t> allocations = 0;
+thread_local int64_t allocations = 0;
 }
 
 // A sanitizer has its own operator new, and a hook.
 #ifdef RUNOFF_SANITIZED
 extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, size_t /*bytes*/) {
-  allocations.fetch_add(1, std::memory_order_relaxed);
+  ++allocations;
 }
 #else
 void* operator new(size_t bytes) {
-  allocations.fetch_add(1, std::memory_order_relaxed);
+  ++allocations;
   if (void* memory = std::malloc(std::max<size_t>(bytes, 1))) {
     return memory;
   }

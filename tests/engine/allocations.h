@@ -1,4 +1,4 @@
-// Counts the allocations of the whole test program.
+// Counts the allocations of the calling thread. Other threads may allocate as they start.
 #pragma once
 
 #include <cstdint>

@@ -28,7 +28,7 @@ struct Geometry {
       : staged(needs_staging(problem)),
         width(problem.width),
         stride(staged ? problem.channels : problem.input_stride),
-        panels(problem, problem.pixels(), target.simd.panel_columns, target) {
+        panels(problem, problem.pixels(), target) {
     if (staged) {
       width.input += std::exchange(width.pad_before, 0) + std::exchange(width.pad_after, 0);
     }

@@ -4,15 +4,16 @@
 
 namespace runoff::engine::cpu {
 
-Panels::Panels(const Convolution& convolution, int64_t rows, int64_t widest, const Target& target)
+Panels::Panels(const Convolution& convolution, int64_t rows, const Target& target)
     : groups_(convolution.groups),
       filters_(convolution.filters),
       padded_filters_(round_up(filters_, target.simd.lanes)) {
   const int64_t lanes = target.simd.lanes;
+  int64_t widest = target.simd.panel_columns;
   const int64_t row_tiles = divide_up(rows, tile_rows);
   // Below two vectors, the sums no longer cover the FMA's latency.
-  while (widest > 2 * lanes &&
-         row_tiles * groups_ * divide_up(filters_, widest) < target.pool.threads()) {
+  if (widest > 2 * lanes &&
+      row_tiles * groups_ * divide_up(filters_, widest) < target.pool.threads()) {
     widest /= 2;
   }
   width_ = round_up(divide_up(filters_, divide_up(filters_, widest)), lanes);

@@ -17,19 +17,10 @@ class Panels {
     int64_t width;  // The filters, padded to whole vectors.
     // The sum of the widths of all earlier panels.
     int64_t start;
-
-    // At most `most` columns, from `column` on.
-    Panel strip(int64_t column, int64_t most) const {
-      const int64_t first = filters.first + column;
-      return {group,
-              {first, std::min(first + most, filters.last)},
-              std::min(most, width - column),
-              start + column};
-    }
   };
 
   // Narrows the panels if there would be too few tasks for the threads otherwise.
-  Panels(const Convolution& convolution, int64_t rows, int64_t widest, const Target& target);
+  Panels(const Convolution& convolution, int64_t rows, const Target& target);
 
   int64_t count() const { return groups_ * in_group_; }
   int64_t widest() const { return width_; }

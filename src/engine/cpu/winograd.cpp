@@ -29,7 +29,7 @@ struct Geometry {
         points(side * side),
         tiles_down(divide_up(problem.height.output, tile)),
         tiles_across(divide_up(problem.width.output, tile)),
-        panels(problem, problem.batch * tiles_down * tiles_across, max_panel_columns, target) {
+        panels(problem, problem.batch * tiles_down * tiles_across, target) {
     // The transformed tiles should leave room in L2 for the weights that stream past. With many
     // channels they spill, since too few tiles for each weight would cost more.
     constexpr int64_t cache_bytes = int64_t{448} << 10U;
@@ -154,14 +154,6 @@ class Winograd {
     std::array<Tile, most_tiles> tiles;
     int64_t count;
     Range with_last_row, with_last_column;
-
-    // Of the tiles that need a point.
-    Range slots(bool in_last_row, bool in_last_column) const {
-      const Range rows = in_last_row ? with_last_row : Range{0, count};
-      return in_last_column
-                 ? Range{with_last_column.first, std::min(rows.last, with_last_column.last)}
-                 : rows;
-    }
   };
 
   void list_tiles(Range range, Block& block) const {
@@ -188,28 +180,22 @@ class Winograd {
     block.with_last_column = {starts[1], starts[3]};
   }
 
-  // A panel is as wide on every instruction set, so that a point's inputs serve many filters while
-  // they are in L1. It is made of strips that the product can take, as
-  // [point][strip][channel][filter].
+  // As [point][channel][filter].
   void pack(const FilterReader& reader, const Panels::Panel& panel, float* packed) const {
     constexpr int64_t most_floats = 512;
     constexpr int64_t most_taps = 16;
     std::array<float, most_taps * most_floats> taps;
-    for (int64_t column = 0; column < panel.width; column += simd_.panel_columns) {
-      const Panels::Panel strip = panel.strip(column, simd_.panel_columns);
-      const int64_t together = phases_ ? 1 : most_floats / strip.width;
-      for (int64_t first = 0; first < problem_.channels; first += together) {
-        const Range channels{first, std::min(first + together, problem_.channels)};
-        const int64_t count = channels.size() * strip.width;
-        if (phases_) {
-          phases_->read(reader, strip, first, taps.data());
-        } else {
-          reader.read(strip, channels, taps.data(), count);
-        }
-        transforms_.filters(taps.data(), count,
-                            packed + column * problem_.channels + first * strip.width,
-                            problem_.channels * panel.width);
+    const int64_t together = phases_ ? 1 : most_floats / panel.width;
+    for (int64_t first = 0; first < problem_.channels; first += together) {
+      const Range channels{first, std::min(first + together, problem_.channels)};
+      const int64_t count = channels.size() * panel.width;
+      if (phases_) {
+        phases_->read(reader, panel, first, taps.data());
+      } else {
+        reader.read(panel, channels, taps.data(), count);
       }
+      transforms_.filters(taps.data(), count, packed + first * panel.width,
+                          problem_.channels * panel.width);
     }
   }
 
@@ -258,26 +244,29 @@ class Winograd {
 
   void multiply(const float* const* inputs, const Block& block, const Panels::Panel& panel,
                 float* products) const {
+    const int64_t size = problem_.channels * panel.width;
     const float* end = weights_->data() + geometry_.panels.total_width() * depth_;
+    const int64_t last = geometry_.side - 1;
     Product product{.depth = problem_.channels,
                     .weights = weights_->data() + panel.start * depth_,
+                    .columns = panel.width,
                     .epilogue = {.output_stride = panel.width}};
-    const int64_t side = geometry_.side;
-    for (int64_t point = 0; point < geometry_.points; ++point) {
-      const Range slots = block.slots(point >= geometry_.points - side, point % side == side - 1);
-      product.sources = inputs + slots.first;
-      product.rows = slots.size();
-      product.offset = point * geometry_.input_point_stride;
-      float* output = products + point * geometry_.output_point_stride + slots.first * panel.width;
-      for (int64_t column = 0; column < panel.width; column += simd_.panel_columns) {
-        product.columns = std::min(simd_.panel_columns, panel.width - column);
-        const int64_t size = product.depth * product.columns;
-        product.upcoming = std::min<int64_t>(size, end - product.weights - size);
-        product.epilogue.output = output + column;
-        if (product.rows > 0) {
-          simd_.multiply(product);
+    for (int64_t row = 0, point = 0; row <= last; ++row) {
+      for (int64_t column = 0; column <= last; ++column, ++point, product.weights += size) {
+        Range slots = row == last ? block.with_last_row : Range{0, block.count};
+        if (column == last) {
+          slots = {block.with_last_column.first, std::min(slots.last, block.with_last_column.last)};
         }
-        product.weights += size;
+        if (slots.size() == 0) {
+          continue;
+        }
+        product.sources = inputs + slots.first;
+        product.rows = slots.size();
+        product.offset = point * geometry_.input_point_stride;
+        product.upcoming = std::min<int64_t>(size, end - product.weights - size);
+        product.epilogue.output =
+            products + point * geometry_.output_point_stride + slots.first * panel.width;
+        simd_.multiply(product);
       }
     }
   }
