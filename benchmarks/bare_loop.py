@@ -1,5 +1,6 @@
 """`bare_loop.py RUNTIME MODEL THREADS SECONDS` prints the median milliseconds of a plain loop."""
 
+import os
 import statistics
 import sys
 import time
@@ -8,6 +9,10 @@ from collections.abc import Callable
 import numpy as np
 
 WARMUP_CALLS = 10
+
+# Both packages send telemetry on import; OpenVINO's comes from its converter.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 
 def prepare(runtime: str, model: str, threads: int) -> Callable[[], object]:

@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 RUNOFF = Path(os.environ.get("RUNOFF_BINARY", ROOT / "build" / "runoff"))
 # A command to put before each measured one, such as `taskset -c 2,3`.
 PREFIX = shlex.split(os.environ.get("RUNOFF_BENCHMARK_PREFIX", ""))
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", YOLO_OFFLINE="true")
 
 Result = dict[str, Any]
 

@@ -1,8 +1,8 @@
 # Installs what a checkout needs. Sourced by ./dev; all that it prints goes to stderr.
 
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libprotozero-dev
-  libhwy-dev libboost-dev zlib1g-dev)
-test_packages=(libgtest-dev libgmock-dev python3 python3-venv curl git)
+  libhwy-dev libboost-dev zlib1g-dev curl ca-certificates)
+test_packages=(libgtest-dev libgmock-dev python3 python3-venv git)
 lint_packages=(clang-format clang-tidy)
 # OpenCV, which Ultralytics imports, needs libgl1.
 heavy_packages=(clang libclang-rt-dev libgl1)

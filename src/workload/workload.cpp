@@ -104,16 +104,20 @@ class SampleBuilder {
 };
 
 // Expected outputs are split into samples like the inputs, so they need the inputs' named sizes.
-std::vector<ValueInfo> with_sizes_of(const std::vector<ValueInfo>& inputs,
-                                     std::vector<ValueInfo> outputs) {
-  std::map<std::string, int64_t> sizes;
-  for (const ValueInfo& input : inputs) {
-    for (const Dimension& dimension : input.dimensions.value_or(std::vector<Dimension>())) {
-      if (dimension.known() && !dimension.name.empty()) {
-        sizes[dimension.name] = dimension.size;
+std::vector<ValueInfo> outputs_at_input_sizes(const Workload& workload) {
+  std::map<std::string, int64_t> sizes;  // Negative where the samples differ.
+  for (const TensorSet& sample : workload.samples) {
+    for (size_t index = 0; index < sample.size(); ++index) {
+      const auto& dimensions = workload.inputs[index].dimensions;
+      for (size_t axis = 0; dimensions && axis < dimensions->size(); ++axis) {
+        const int64_t size = sample[index].tensor.shape()[axis];
+        int64_t& common = sizes.try_emplace((*dimensions)[axis].name, size).first->second;
+        common = common == size ? size : -1;
       }
     }
   }
+  sizes.erase("");
+  std::vector<ValueInfo> outputs = workload.outputs;
   for (ValueInfo& output : outputs) {
     for (size_t axis = 0; output.dimensions && axis < output.dimensions->size(); ++axis) {
       Dimension& dimension = (*output.dimensions)[axis];
@@ -123,13 +127,12 @@ std::vector<ValueInfo> with_sizes_of(const std::vector<ValueInfo>& inputs,
   return outputs;
 }
 
-void read_expected(const WorkloadRequest& request, const std::vector<ValueInfo>& inputs,
-                   Workload& workload) {
+void read_expected(const WorkloadRequest& request, Workload& workload) {
   if (workload.synthetic()) {
     throw InputError("--expected needs the inputs that produce it; give \"{}\" with --input",
                      workload.generated[0]);
   }
-  workload.expected = read_samples(request.expected, with_sizes_of(inputs, workload.outputs),
+  workload.expected = read_samples(request.expected, outputs_at_input_sizes(workload),
                                    Side::outputs, workload.notes);
   if (workload.expected.size() != workload.samples.size()) {
     throw InputError("--input holds {} and --expected holds {}; give as many of each",
@@ -206,7 +209,7 @@ Workload build_workload(const Graph& graph, const WorkloadRequest& request) {
     }
   }
   if (!request.expected.empty()) {
-    read_expected(request, builder.inputs(), workload);
+    read_expected(request, workload);
   }
   return workload;
 }

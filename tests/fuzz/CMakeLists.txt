@@ -12,6 +12,7 @@ set(npz_links seeded runoff_npy)
 set(onnx_links seeded runoff_workload)
 set(runtime_spec_links seeded runoff_runtimes)
 set(shape_spec_links seeded runoff_workload)
+set(source_links seeded runoff_sources)
 
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
 foreach(source IN LISTS sources)
