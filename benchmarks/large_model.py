@@ -1,6 +1,10 @@
-"""Times `inspect` on a 1 GB model, and measures the coordinator's memory while it races one."""
+"""Times `inspect` on a 1 GB model, and measures the coordinator's memory while it races one.
+
+Exits with 1 if the first takes a second, or the second grows with the model.
+"""
 
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -40,7 +44,8 @@ def coordinator_peak_mb(model: Path) -> float:
     return peak_kb * 1024 / 1e6
 
 
-def main() -> None:
+def main() -> int:
+    peaks_mb = []
     print_heading("Model", "`inspect`", "Coordinator's peak memory in `bench`")
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "stack.onnx")
@@ -50,9 +55,10 @@ def main() -> None:
             output_of(RUNOFF, "inspect", model)
             inspect_ms = (time.perf_counter() - start_s) * 1e3
             size_mb = model.stat().st_size / 1e6
-            peak_mb = coordinator_peak_mb(model)
-            print_row(f"{size_mb:.0f} MB", f"{inspect_ms:.0f} ms", f"{peak_mb:.1f} MB")
+            peaks_mb.append(coordinator_peak_mb(model))
+            print_row(f"{size_mb:.0f} MB", f"{inspect_ms:.0f} ms", f"{peaks_mb[-1]:.1f} MB")
+    return 0 if inspect_ms < 1000 and peaks_mb[1] < 1.2 * peaks_mb[0] else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -10,8 +10,8 @@ constexpr auto random_types =
     std::to_array<std::string_view>({"RandomNormal", "RandomNormalLike", "RandomUniform",
                                      "RandomUniformLike", "Bernoulli", "Multinomial"});
 
-bool is_quantised(const std::string& op_type) {
-  return contains(op_type, "uantize") || contains(op_type, "QLinear") ||
+bool computes_on_integers(const std::string& op_type) {
+  return contains(op_type, "Quantize") || contains(op_type, "QLinear") ||
          contains(op_type, "Integer") || contains(op_type, "NBits");
 }
 
@@ -45,6 +45,7 @@ int64_t count_denormals(Bytes floats) {
 Survey survey_model(const Model& model) {
   Survey survey;
   std::map<DType, int64_t> float_counts;
+  int64_t small_weights = 0;
   for (const ValueInfo& input : model.graph.inputs) {
     if (is_floating(input.dtype)) {
       ++float_counts[input.dtype];
@@ -60,12 +61,16 @@ Survey survey_model(const Model& model) {
       survey.weight_bytes += std::max(weight.type.byte_size(), weight.raw.size());
       if (is_floating(weight.type.dtype)) {
         float_counts[weight.type.dtype] += count;
+      } else if (weight.type.byte_size() <= static_cast<size_t>(count)) {
+        small_weights += count;
       }
     }
   });
   survey.precision = precision_of(float_counts);
+  // A quantised bias alone does not make an int8 model, whose parity limit is wide.
+  const bool many_small_weights = 10 * small_weights >= survey.parameters;
   for (const auto& [op_type, count] : survey.operators) {
-    if (is_quantised(op_type)) {
+    if (computes_on_integers(op_type) || (contains(op_type, "Dequantize") && many_small_weights)) {
       survey.precision = "int8";
     }
     if (std::ranges::count(random_types, op_type) != 0) {

@@ -113,7 +113,7 @@ std::vector<std::string> timing_cautions(const Result& result) {
   if (result.workload.distinct_shapes > 1) {
     cautions.push_back(
         text("The inputs have {} shapes, so all ran with dynamic shapes and the "
-             "figures pool them.",
+             "percentiles pool them. The verdict rests on the mean time of a call.",
              result.workload.distinct_shapes));
   } else if (!result.workload.fixed_shapes) {
     cautions.emplace_back(

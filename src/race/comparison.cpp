@@ -46,10 +46,12 @@ void summarise_heats(Contestant& row) {
                   .p95 = stats::quantile(samples, 0.95),
                   .p99 = stats::quantile(samples, 0.99),
                   .mean = stats::mean(samples),
-                  .stddev = stats::standard_deviation(samples),
                   .min = samples.front(),
                   .max = samples.back(),
                   .count = std::ssize(samples)};
+  if (samples.size() > 1) {
+    latency.stddev = stats::standard_deviation(samples);
+  }
   for (const int percentile : {50, 95, 99}) {
     if (latency.count < stats::samples_needed(percentile / 100.0)) {
       latency.too_few_for.push_back(text("p{}", percentile));
@@ -70,10 +72,19 @@ Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, 
     const auto& ours = a.heats[heat].rounds_ms;
     const auto& theirs = b.heats[heat].rounds_ms;
     const size_t rounds = std::min(ours.size(), theirs.size());
+    // A median over unlike calls would see the middle shape alone.
+    const bool mixed = a.heats[heat].mixed_shapes;
+    double our_total = 0;
+    double their_total = 0;
     for (size_t round = 0; round < rounds; ++round) {
-      by_round.push_back(std::log(stats::median(ours[round]) / stats::median(theirs[round])));
+      const double our_ms = mixed ? stats::mean(ours[round]) : stats::median(ours[round]);
+      const double their_ms = mixed ? stats::mean(theirs[round]) : stats::median(theirs[round]);
+      by_round.push_back(std::log(our_ms / their_ms));
+      our_total += our_ms;
+      their_total += their_ms;
     }
-    by_heat.push_back(stats::mean(std::span(by_round).last(rounds)));
+    by_heat.push_back(mixed ? std::log(our_total / their_total)
+                            : stats::mean(std::span(by_round).last(rounds)));
   }
   const bool over_rounds = by_heat.size() < least_heats;
   const std::vector<double>& observations = over_rounds ? by_round : by_heat;

@@ -24,7 +24,8 @@ std::string objection_to_export(const Result& checked) {
   }
   const auto any_with = [&](Status status) {
     return std::ranges::any_of(checked.contestants, [&](const Contestant& row) {
-      return row.runtime != "torch" && row.status == status;
+      return row.runtime != "torch" && row.model.empty() && !row.is_reference &&
+             row.status == status;
     });
   };
   // One runtime that agrees shows that the file is right, and that any other is at fault itself.
@@ -34,7 +35,7 @@ std::string objection_to_export(const Result& checked) {
   if (any_with(Status::mismatch)) {
     return "its outputs differ from the reference's";
   }
-  return any_with(Status::inconclusive) ? "" : "no runtime could run it, so it cannot be checked";
+  return any_with(Status::inconclusive) ? "" : "it could not be checked";
 }
 
 std::vector<Path> copy_model(const Path& source, const Path& target) {

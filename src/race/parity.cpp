@@ -10,6 +10,21 @@ namespace {
 
 // After a discrete choice, differences in less than this share of the rows prove nothing.
 constexpr double doubtful_share = 0.01;
+// Unless they are at least this many, and half as many as the values that stand out from the
+// background: a mask that is left blank differs in few of its pixels.
+constexpr int64_t least_telling_differences = 16;
+
+// How many values differ from the one that most of them have, if there is such a one.
+int64_t count_foreground(const Tensor& tensor) {
+  const std::vector<double> values = tensor.to_vector<double>();
+  double background = 0;
+  int64_t lead = 0;
+  for (const double value : values) {
+    background = lead == 0 ? value : background;
+    lead += value == background ? 1 : -1;
+  }
+  return std::ssize(values) - std::ranges::count(values, background);
+}
 
 std::string position_text(int64_t index, const Shape& shape) {
   std::vector<std::string> parts;
@@ -75,6 +90,7 @@ class OutputJudge {
       if (const Tensor* tensor = find_tensor(outputs, name)) {
         pooled_.add(*tensor);
         values_ += tensor->size();
+        foreground_ += choice_ != nullptr ? count_foreground(*tensor) : 0;
       }
     }
   }
@@ -101,7 +117,8 @@ class OutputJudge {
       judgement.reason = text("output \"{}\" {}", name_, finding);
     };
     const bool few_rows =
-        static_cast<double>(wrong_rows_) < doubtful_share * static_cast<double>(rows_);
+        static_cast<double>(wrong_rows_) < doubtful_share * static_cast<double>(rows_) &&
+        (wrong_values_ < least_telling_differences || 2 * wrong_values_ < foreground_);
     if (!fault_.empty()) {
       say(Status::mismatch, fault_);
     } else if (rules_.unstable.contains(name_)) {
@@ -180,6 +197,7 @@ class OutputJudge {
   const Choice* choice_ = nullptr;
   MeanSquare pooled_;
   int64_t values_ = 0;
+  int64_t foreground_ = 0;
   int64_t wrong_values_ = 0;
   int64_t rows_ = 0;
   int64_t wrong_rows_ = 0;

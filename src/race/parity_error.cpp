@@ -19,7 +19,8 @@ struct AxisSlices {
 };
 
 // A slice that is mostly zeros has been clipped, as by ReLU. What remains of it is the small
-// difference of large sums and carries their rounding error, so it takes the scale of its peers.
+// difference of large sums and carries their rounding error. So its zeros stay out of its scale,
+// and if that leaves too few values it takes the scale of its peers.
 std::vector<double> scales_of(const std::vector<MeanSquare>& slices) {
   std::vector<double> scales;
   std::vector<double> live;
@@ -32,7 +33,14 @@ std::vector<double> scales_of(const std::vector<MeanSquare>& slices) {
   if (live.size() >= least_like_slices) {
     const double typical = stats::median(live);
     for (size_t index = 0; index < slices.size(); ++index) {
-      scales[index] = std::max(scales[index], slices[index].mostly_zero() ? typical : 0);
+      const int64_t kept = slices[index].nonzero_count();
+      const int64_t all = slices[index].count();
+      if (2 * kept < all) {
+        scales[index] =
+            kept < least_values_for_scale
+                ? std::max(scales[index], typical)
+                : scales[index] * std::sqrt(static_cast<double>(all) / static_cast<double>(kept));
+      }
     }
   }
   return scales;

@@ -20,7 +20,7 @@ class MeanSquare {
   void add(const Tensor& tensor);
   double root() const;
   int64_t count() const { return count_; }
-  bool mostly_zero() const { return 2 * zeros_ > count_; }
+  int64_t nonzero_count() const { return count_ - zeros_; }
 
  private:
   // Wide, so that the squares of large doubles stay finite.

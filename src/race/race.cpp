@@ -55,8 +55,10 @@ void check_reference_name(const std::string& reference, const std::vector<Runtim
   }
   try {
     parse_runtime_spec(reference);
-  } catch (const InputError& error) {
-    throw InputError("--reference takes a contestant's name or a runtime, as in {}", error.what());
+  } catch (const InputError&) {
+    throw InputError(
+        "--reference takes a contestant's name, such as {}, or a runtime as for -r; not \"{}\"",
+        specs[0].name, reference);
   }
 }
 

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "race/parity_error.h"
 #include "runtimes/discovery.h"
 
 namespace runoff {
 namespace {
+
+// The limits of low precisions let larger errors pass, but not without a word.
+constexpr double notable_error = 0.05;
 
 // Runs the workload's own model in the runtime's usual way, so it can stand for the runtime.
 bool is_plain(const RuntimeSpec& spec) {
@@ -39,6 +43,7 @@ class Referee {
       judge_rows();
     }
     question_reference();
+    warn_of_weak_evidence();
     result_.method.parity_samples = static_cast<int64_t>(collector_.samples());
     for (size_t row = 0; row < rows_.size(); ++row) {
       if (!rows_[row].may_run()) {
@@ -115,6 +120,7 @@ class Referee {
       reason = use_outsider(parse_runtime_spec(options_.reference)).reason;
     }
     if (want_.empty()) {
+      result_.method.reference_failed = true;
       no_reference_ = text("the reference, {}, could not run: {}", options_.reference, reason);
     }
   }
@@ -273,6 +279,35 @@ class Referee {
     }
     use_row(witness);
     judge_rows();
+  }
+
+  void warn_of_weak_evidence() {
+    for (const ValueInfo& output : subject_.workload.outputs) {
+      MeanSquare values;
+      for (const TensorSet& outputs : want_) {
+        if (const Tensor* tensor = find_tensor(outputs, output.name)) {
+          values.add(*tensor);
+        }
+      }
+      if (!want_.empty() && find_tensor(want_[0], output.name) == nullptr) {
+        result_.workload.outputs_left_out.push_back(output.name);
+        result_.warnings.push_back(text("Output \"{}\" was not checked: it is missing from {}.",
+                                        output.name, result_.method.reference));
+      } else if (values.count() > 1 && values.nonzero_count() == 0) {
+        result_.warnings.push_back(
+            text("Output \"{}\" is all zeros, so agreeing on it proves little; "
+                 "give inputs that exercise it with --input.",
+                 output.name));
+      }
+    }
+    for (const Contestant& row : rows_) {
+      if (row.status == Status::ok && row.parity_error > notable_error && !options_.tolerance) {
+        result_.warnings.push_back(
+            text("{} differs from the reference by up to {:.0f}%, which the limit for {} allows; "
+                 "test its accuracy on your own data.",
+                 row.name, 100 * row.parity_error.value_or(0), row.precision));
+      }
+    }
   }
 
   const Subject& subject_;

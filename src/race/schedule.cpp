@@ -73,7 +73,10 @@ class Scheduler {
   double slice_s() const {
     return schedule_.budget_s < short_budget_s ? short_slice_s : usual_slice_s;
   }
-  int64_t fixed_heats() const { return std::clamp<int64_t>(*schedule_.runs / 10, 1, wanted_heats); }
+  int64_t fixed_heats() const {
+    const int64_t least = std::min<int64_t>(*schedule_.runs, least_heats);
+    return std::clamp(*schedule_.runs / 10, least, wanted_heats);
+  }
 
   template <class Cost>
   double sum_over_lanes(Cost cost) const {
@@ -133,7 +136,7 @@ class Scheduler {
     each_lane([&](Lane& lane) {
       report("starting " + rows_[lane.row].name);
       lane.runner = track_.start(lane.row);
-      lane.heat = {};
+      lane.heat = {.mixed_shapes = schedule_.group > 1};
       lane.cost_s = 0;
       lane.runner->record(lane.heat);
       const double start_s = track_.now_s();

@@ -120,8 +120,9 @@ std::string lead_sentence(const Standing& standing, const Result& result) {
     const Comparison nearest = against(standing.undecided[0]);
     return text(
         "The lead is undecided. {} has the lowest estimate; {} takes {:.2f}x its time ({}). "
-        "About --time {:.0f} should settle it.",
-        winner, nearest.a, nearest.ratio, interval_text(nearest), time_s);
+        "About --time {:.0f}{} should settle it.",
+        winner, nearest.a, nearest.ratio, interval_text(nearest), time_s,
+        result.method.runs ? ", in place of --runs," : "");
   }
   if (standing.level.size() > 1) {
     const std::string tie = text("{} tie, within {:g}%.", list_in_words(names_of(standing.level)),
@@ -158,6 +159,12 @@ void add_timing_sentences(const Result& result, Verdict& verdict,
   verdict.undecided = names_of(standing.undecided);
   sentences.push_back(lead_sentence(standing, result));
   const Rows& beaten = standing.beaten;
+  if (rows.size() > 1 && standing.undecided.empty() &&
+      std::ranges::count_if(rows, [](auto row) { return row->heats.size() >= least_heats; }) == 0) {
+    sentences.push_back(
+        text("This is provisional: with under {} heats, one lucky process can decide it; raise {}.",
+             least_heats, result.method.runs ? "--runs" : "--time"));
+  }
   if (beaten.size() > 1 &&
       find_comparison(result.comparisons, beaten[0]->name, beaten[1]->name).outcome ==
           Outcome::tie) {
@@ -172,6 +179,8 @@ void add_timing_sentences(const Result& result, Verdict& verdict,
     if (pair.outcome == Outcome::slower) {
       sentences.push_back(text("{} is {:.2f}x faster, but in {}; --allow-precision {} lets it win.",
                                row->name, pair.ratio, row->precision, row->precision));
+    } else {
+      sentences.push_back(text("{} computes in {}, so it may not win.", row->name, row->precision));
     }
   }
 
@@ -236,7 +245,8 @@ Verdict decide(const Result& result) {
 
 bool has_failed(const Result& result) {
   const auto any = [&](auto test) { return std::ranges::any_of(result.contestants, test); };
-  if (any([](const Contestant& row) { return row.named && !row.may_run(); })) {
+  if (result.method.reference_failed ||
+      any([](const Contestant& row) { return row.named && !row.may_run(); })) {
     return true;
   }
   if (result.timed) {

@@ -25,8 +25,9 @@ Window run_window(Runner& runner, const SliceRequest& request, Heat& heat) {
   heat.warmup_calls += request.untimed + std::ssize(times.samples_ns);
   heat.clock_overhead_ns = static_cast<double>(times.overhead_ns);
   const std::vector<double> samples_ns(times.samples_ns.begin(), times.samples_ns.end());
-  return {stats::median(samples_ns) * 1e-9,
-          stats::mean(samples_ns) * static_cast<double>(samples_ns.size()) * 1e-9};
+  const double mean_s = stats::mean(samples_ns) * 1e-9;
+  return {heat.mixed_shapes ? mean_s : stats::median(samples_ns) * 1e-9,
+          mean_s * static_cast<double>(samples_ns.size())};
 }
 
 }  // namespace

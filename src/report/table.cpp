@@ -42,6 +42,22 @@ size_t Table::width() const {
   return std::accumulate(widths_.begin(), widths_.end(), gap * widths_.size());
 }
 
+void Table::fit(const Style& style, const std::vector<std::string>& dispensable) {
+  for (const std::string& heading : dispensable) {
+    const auto index = std::ranges::find(columns_, heading, &Column::heading) - columns_.begin();
+    if (width() <= style.columns || index == std::ssize(columns_)) {
+      continue;
+    }
+    columns_.erase(columns_.begin() + index);
+    widths_.erase(widths_.begin() + index);
+    for (Row& row : rows_) {
+      if (index < std::ssize(row.cells)) {
+        row.cells.erase(row.cells.begin() + index);
+      }
+    }
+  }
+}
+
 std::string Table::render_row(const Row& row, const Style& style) const {
   std::string out;
   size_t used = 0;

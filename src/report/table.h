@@ -24,6 +24,8 @@ class Table {
   // `rest` follows the cells, wrapped to the terminal's width.
   void add(std::vector<Cell> cells, Cell rest = {});
   size_t width() const;
+  // Drops the columns with these headings, in this order, until the table fits.
+  void fit(const Style& style, const std::vector<std::string>& dispensable);
   std::string render(const Style& style) const;
 
  private:

@@ -65,8 +65,8 @@ std::string render_checkup(const Checkup& checkup, const Style& style) {
   out += capability_table("model source", checkup.sources, style);
   out += cures(checkup, style);
   if (!checkup.unverified.empty()) {
-    out += style.paragraph("Never run on the real thing: " + join(checkup.unverified, "; ") + ".",
-                           Tone::faint);
+    out += style.paragraph(
+        "Not yet tested on real hardware: " + join(checkup.unverified, "; ") + ".", Tone::faint);
   }
   return out + style.warnings(checkup.warnings);
 }

@@ -154,10 +154,12 @@ Table fitted_race_table(const Result& result, const Rows& timed, const Style& st
       return table;
     }
   }
-  return race_table(result, timed, 0);
+  Table table = race_table(result, timed, 0);
+  table.fit(style, {"p95", "memory", "cold start", "p99"});
+  return table;
 }
 
-Table details_table(const Rows& timed) {
+Table details_table(const Rows& timed, const Style& style) {
   std::vector<Column> columns = {{""}};
   for (const char* name :
        {"mean", "stddev", "samples", "heats", "start-up", "load", "first call", "on disk"}) {
@@ -167,7 +169,7 @@ Table details_table(const Rows& timed) {
   for (const Contestant* row : timed) {
     table.add({{row->name},
                {format_duration_ms(row->latency_ms->mean)},
-               {format_duration_ms(row->latency_ms->stddev)},
+               {row->latency_ms->stddev ? format_duration_ms(*row->latency_ms->stddev) : ""},
                {std::to_string(row->latency_ms->count)},
                {std::to_string(row->heats.size())},
                {format_duration_ms(row->cold_start->startup_ms)},
@@ -175,6 +177,7 @@ Table details_table(const Rows& timed) {
                {format_duration_ms(row->cold_start->first_call_ms)},
                {row->disk_mb ? format_bytes(*row->disk_mb * 1e6) : ""}});
   }
+  table.fit(style, {"on disk", "heats", "first call", "load", "start-up"});
   return table;
 }
 
@@ -193,7 +196,10 @@ Table parity_table(const Result& result) {
 
 std::vector<std::string> footnotes(const Result& result, const Rows& timed) {
   std::vector<std::string> notes;
-  if (!result.method.reference.empty()) {
+  const bool compared = std::ranges::any_of(result.contestants, [](const Contestant& row) {
+    return row.parity_error || row.status == Status::mismatch;
+  });
+  if (compared) {
     notes.push_back(text("Parity was checked against {} on {}.", result.method.reference,
                          counted(result.method.parity_samples, "sample")));
   }
@@ -228,7 +234,7 @@ std::string render_result(const Result& result, const Style& style) {
     out += parity_table(result).render(style) + "\n";
   } else {
     out += fitted_race_table(result, timed, style).render(style) + "\n";
-    out += details_table(timed).render(style) + "\n";
+    out += details_table(timed, style).render(style) + "\n";
   }
   out += style.paragraph(result.verdict.text, Tone::strong);
   for (const std::string& note : footnotes(result, timed)) {

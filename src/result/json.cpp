@@ -37,6 +37,7 @@ Document heat_json(const Heat& heat) {
           {"warmup_calls", heat.warmup_calls},
           {"warmup_settled", heat.warmup_settled},
           {"calls_per_sample", heat.calls_per_sample},
+          {"mixed_shapes", heat.mixed_shapes},
           {"clock_overhead_ns", heat.clock_overhead_ns},
           {"peak_rss_mb", heat.peak_rss_mb},
           {"cpus_used", heat.cpus_used},
@@ -44,9 +45,15 @@ Document heat_json(const Heat& heat) {
 }
 
 Document latency_json(const Latency& latency) {
-  return {{"p50", latency.p50},   {"p95", latency.p95},       {"p99", latency.p99},
-          {"mean", latency.mean}, {"stddev", latency.stddev}, {"count", latency.count},
-          {"min", latency.min},   {"max", latency.max},       {"too_few_for", latency.too_few_for}};
+  return {{"p50", latency.p50},
+          {"p95", latency.p95},
+          {"p99", latency.p99},
+          {"mean", latency.mean},
+          {"stddev", or_null(latency.stddev)},
+          {"count", latency.count},
+          {"min", latency.min},
+          {"max", latency.max},
+          {"too_few_for", latency.too_few_for}};
 }
 
 Document contestant_json(const Contestant& row) {

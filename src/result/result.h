@@ -35,6 +35,8 @@ struct Heat {
   int64_t warmup_calls = 0;
   bool warmup_settled = true;
   int64_t calls_per_sample = 1;
+  // The inputs have several shapes, so its samples are of unlike calls.
+  bool mixed_shapes = false;
   double clock_overhead_ns = 0;
   double peak_rss_mb = 0;
   // CPUs kept busy while it was timed.
@@ -48,7 +50,7 @@ struct Latency {
   double p95 = 0;
   double p99 = 0;
   double mean = 0;
-  double stddev = 0;
+  std::optional<double> stddev;  // Nothing from one sample.
   double min = 0;
   double max = 0;
   int64_t count = 0;
@@ -145,6 +147,8 @@ struct WorkloadRecord {
 struct MethodRecord {
   // Empty if there was none.
   std::string reference;
+  // The one named with --reference could not run.
+  bool reference_failed = false;
   int64_t parity_samples = 0;
   int threads = 0;
   uint64_t seed = 0;

@@ -9,6 +9,13 @@
 namespace runoff {
 namespace {
 
+// Some messages hold the file and the C++ signature of the function that failed.
+std::string without_source_location(std::string message) {
+  const size_t start = message.find("/onnxruntime_src/");
+  const size_t end = message.find(") ", start);
+  return end == std::string::npos ? message : message.replace(start, end + 2 - start, " ");
+}
+
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
@@ -35,7 +42,7 @@ class Api {
   void call(Arguments... arguments) const {
     if (ort::Status* failure = function<Entry>()(arguments...)) {
       const Owned<ort::Status> owner(failure, function<ort::ReleaseStatus>());
-      throw Error(function<ort::GetErrorMessage>()(failure));
+      throw Error(without_source_location(function<ort::GetErrorMessage>()(failure)));
     }
   }
 

@@ -81,7 +81,11 @@ class OpenVino : public Runtime {
     if (options.fixed_shapes && api_.model_is_dynamic(model.get())) {
       reshape(model.get(), options.inputs);
     }
-    const Properties properties = properties_for(options);
+    Properties properties = properties_for(options);
+    // Asked for f16 on a CPU without it, the plugin would drop to the coarser bf16.
+    if (options.precision == "fp16" && !options.options.contains(precision_key) && !has_fp16()) {
+      properties[precision_key] = "f32";
+    }
     compile(model.get(), properties, std::make_index_sequence<max_property_strings>());
     request_ =
         create(api_.infer_request_free, api_.compiled_model_create_infer_request, compiled_.get());
@@ -234,6 +238,12 @@ class OpenVino : public Runtime {
     ov::Compiled* compiled = nullptr;
     check(api_.core_compile_model(core_.get(), model, "CPU", count, &compiled, strings[index]...));
     compiled_ = {compiled, api_.compiled_model_free};
+  }
+
+  bool has_fp16() const {
+    char* value = nullptr;
+    check(api_.core_get_property(core_.get(), "CPU", "OPTIMIZATION_CAPABILITIES", &value));
+    return contains(Owned<const char>(value, api_.free).get(), "FP16");
   }
 
   std::string property(const char* key) const {

@@ -48,6 +48,7 @@ struct Api {
   Status (*model_const_input_by_name)(const Model*, const char*, Port**);
   Status (*model_reshape)(const Model*, const char** names, const PartialShape*, size_t count);
   void (*model_free)(Model*);
+  Status (*core_get_property)(const Core*, const char* device, const char* key, char** value);
   Status (*compiled_model_get_property)(const Compiled*, const char* key, char** value);
   Status (*compiled_model_input_by_name)(const Compiled*, const char*, Port**);
   Status (*compiled_model_create_infer_request)(const Compiled*, Request**);
@@ -81,6 +82,7 @@ struct Api {
   each(model_const_input_by_name);              \
   each(model_reshape);                          \
   each(model_free);                             \
+  each(core_get_property);                      \
   each(compiled_model_get_property);            \
   each(compiled_model_input_by_name);           \
   each(compiled_model_create_infer_request);    \

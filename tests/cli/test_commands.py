@@ -86,7 +86,8 @@ def test_export_refuses_a_file_that_fails_parity(runoff, tmp_path):
     wrong = edited_digits(tmp_path / "wrong.onnx", lambda weights: weights["Gemm"].fill(1))
     assert runoff("run", wrong, "-i", DIGIT_IMAGES, "-o", tmp_path / "y.npz").returncode == 0
     data = ("-i", DIGIT_IMAGES, "--expected", tmp_path / "y.npz")
-    done = runoff("export", DIGITS, *data, "-o", tmp_path / "out.onnx")
+    rows = ("-r", "onnxruntime", "-r", f"onnxruntime,model={wrong}")
+    done = runoff("export", DIGITS, *data, *rows, "-o", tmp_path / "out.onnx")
     assert done.returncode == 1
     assert "was not written" in done.stderr
     assert not (tmp_path / "out.onnx").exists()

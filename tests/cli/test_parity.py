@@ -81,6 +81,23 @@ def test_expected_outputs_are_the_reference_and_are_doubted_if_all_disagree(runo
     runoff.result(*check, tmp_path / "wrong.npy", "--tolerance", 0.1)
 
 
+def test_outputs_that_prove_little_or_were_not_checked_are_named(runoff, tmp_path):
+    kind = (FLOAT, [4])
+    nodes = [node("Sub", ["x", "x"], ["zeros"]), node("Relu", ["x"], ["other"])]
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": kind}, {"zeros": kind, "other": kind})
+    np.savez(tmp_path / "data.npz", x=np.ones(4, np.float32), zeros=np.zeros(4, np.float32))
+    result = runoff.result(
+        "check", model, "-i", tmp_path / "data.npz", "--expected", tmp_path / "data.npz"
+    )
+    assert result["workload"]["outputs_left_out"] == ["other"]
+    assert '"zeros" is all zeros' in result["warnings"][0]
+    assert '"other" was not checked' in result["warnings"][1]
+
+
+def test_a_named_reference_that_cannot_run_fails_the_command(runoff):
+    runoff.result("bench", DIGITS, *QUICK, "--reference", "torch", status=1)
+
+
 def test_the_reference_can_be_named(runoff):
     result = runoff.result("check", DIGITS, "--reference", "openvino")
     assert result["rows"]["openvino"]["parity"]["reference"]

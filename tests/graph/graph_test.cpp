@@ -125,6 +125,9 @@ TEST(Survey, PrecisionIsThatOfMostFloatsUnlessQuantised) {
   model.graph.weights["half"] = StoredTensor::of(Tensor(DType::float16, {50}));
   EXPECT_EQ(survey_model(model).precision, "fp16");
   model.graph.nodes.push_back({"DequantizeLinear"});
+  model.graph.weights["small"] = StoredTensor::of(Tensor(DType::int8, {2}));
+  EXPECT_EQ(survey_model(model).precision, "fp16");
+  model.graph.weights["small"] = StoredTensor::of(Tensor(DType::int8, {50}));
   EXPECT_EQ(survey_model(model).precision, "int8");
 }
 

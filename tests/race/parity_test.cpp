@@ -70,6 +70,13 @@ TEST(Parity, AChannelThatReluClippedTakesTheScaleOfItsPeers) {
   EXPECT_EQ(judge_one(changed(want, 5, 0.0116F), want).status, Status::mismatch);
 }
 
+TEST(Parity, ASparseChannelWithEnoughValuesKeepsItsOwnScale) {
+  Tensor want = noise({64, 100});
+  std::fill_n(want.data<float>(), 100, 0);
+  std::fill_n(want.data<float>(), 40, 0.002F);
+  EXPECT_EQ(judge_one(changed(want, 5, 0.00202F), want).status, Status::mismatch);
+}
+
 TEST(Parity, SeesAWrongScoreAmongDetectionsPaddedWithZeros) {
   Tensor want(DType::float32, {300, 5});
   for (int64_t index = 0; index < 500; ++index) {
@@ -132,6 +139,18 @@ TEST(Parity, AFewRowsAfterADiscreteChoiceAreInconclusive) {
   EXPECT_EQ(judge_one(few, want).status, Status::mismatch);
   EXPECT_EQ(judge_one(noise({900, 4}, 1), want, rules).status, Status::mismatch);
   EXPECT_EQ(judge_one(changed(want, 0, nan), want, rules).status, Status::mismatch);
+}
+
+TEST(Parity, ABlankMaskIsAMismatchHoweverFewPixelsItMisses) {
+  ParityRules rules;
+  rules.choices["y"] = {.op_type = "Greater", .direct = true};
+  const auto mask = [](int64_t pixels) {
+    Tensor tensor(DType::uint8, {256, 256});
+    std::fill_n(tensor.data<uint8_t>(), pixels, 1);
+    return tensor;
+  };
+  EXPECT_EQ(judge_one(mask(0), mask(71), rules).status, Status::mismatch);
+  EXPECT_EQ(judge_one(mask(66), mask(71), rules).status, Status::inconclusive);
 }
 
 TEST(Parity, AnIndexOfAnEqualValueIsATie) {

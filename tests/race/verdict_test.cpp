@@ -77,6 +77,23 @@ TEST(Comparison, ReadsTheSameFromEitherSide) {
   EXPECT_NEAR(turned.low.value_or(0), direct.low.value_or(1), 1e-12);
 }
 
+TEST(Comparison, OverMixedShapesEveryShapeCounts) {
+  const auto row = [](const char* name, const std::vector<double>& samples_ms) {
+    return Contestant{.name = name,
+                      .heats = {3, {.mixed_shapes = true, .rounds_ms = {samples_ms}}}};
+  };
+  EXPECT_DOUBLE_EQ(compare_pair(row("a", {1, 1, 148}), row("b", {3, 3, 94}), 0.05, 0.03).ratio,
+                   1.5);
+}
+
+TEST(Verdict, FromTooFewHeatsIsProvisional) {
+  Result result = made_up_result({{"a", 10}, {"b", 20}});
+  for (Contestant& row : result.contestants) {
+    row.heats.resize(2);
+  }
+  EXPECT_THAT(concluded(result).verdict.text, testing::ContainsRegex("weaker.*provisional"));
+}
+
 TEST(Cautions, AQuietRaceHasNoneAndEachDisturbanceHasItsOwn) {
   Result result = concluded(made_up_result({{"a", 10}}));
   EXPECT_THAT(timing_cautions(result), IsEmpty());

@@ -27,10 +27,13 @@ Result crowded_result() {
   return concluded(result);
 }
 
-TEST(TerminalResult, FitsAHundredColumnsWithNoTrailingSpace) {
-  for (const std::string& line : split(render_result(crowded_result(), {}), '\n')) {
-    EXPECT_LE(display_width(line), 100) << line;
-    EXPECT_FALSE(line.ends_with(' ')) << line;
+TEST(TerminalResult, FitsTheTerminalWithNoTrailingSpace) {
+  for (const size_t columns : {60, 80, 100}) {
+    for (const std::string& line :
+         split(render_result(crowded_result(), {.columns = columns}), '\n')) {
+      EXPECT_LE(display_width(line), columns) << line;
+      EXPECT_FALSE(line.ends_with(' ')) << line;
+    }
   }
 }
 
