@@ -1,5 +1,7 @@
 #include "engine/operator.h"
 
+#include <algorithm>
+
 namespace runoff::engine {
 
 const Value& Call::input(size_t slot) const {
@@ -13,16 +15,30 @@ int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
   return node().get<int64_t>(attribute, fallback);
 }
 
+size_t Call::choice(std::string_view attribute,
+                    std::initializer_list<std::string_view> names) const {
+  const auto given = node().get(attribute, std::string(*names.begin()));
+  const auto* found = std::ranges::find(names, given);
+  if (found == names.end()) {
+    throw UnsupportedError("{} \"{}\" is not implemented", attribute, given);
+  }
+  return found - names.begin();
+}
+
+Tensor Call::known(size_t slot) const {
+  if (!input(slot).constant) {
+    throw UnsupportedError("the output's shape depends on the data in input {}", slot);
+  }
+  return input(slot).load();
+}
+
 std::vector<int64_t> Call::integers(size_t slot) const {
   const Value& value = input(slot);
   const DType held = value.type.dtype;
   if ((held != DType::int64 && held != DType::int32) || value.type.shape.size() > 1) {
     throw InputError("input {} must be a list of integers, not {}", slot, value.type.describe());
   }
-  if (!value.constant) {
-    throw UnsupportedError("the output's shape depends on the data in input {}", slot);
-  }
-  return value.load().to_vector<int64_t>();
+  return known(slot).to_vector<int64_t>();
 }
 
 std::optional<std::vector<int64_t>> Call::integers(std::string_view attribute, size_t slot,

@@ -30,11 +30,15 @@ class Call {
   const Shape& shape(size_t slot) const { return type(slot).shape; }
   DType dtype(size_t slot) const { return type(slot).dtype; }
   // Known only after binding.
-  const Value& output() const { return program_.values[operation_.outputs[0]]; }
+  const Value& output(size_t slot = 0) const { return program_.values[operation_.outputs[slot]]; }
+  size_t output_count() const { return operation_.outputs.size(); }
 
   int64_t integer(std::string_view attribute, int64_t fallback) const;
   bool flag(std::string_view attribute) const { return integer(attribute, 0) != 0; }
+  // The position of a text attribute among those implemented, of which the first is the default.
+  size_t choice(std::string_view attribute, std::initializer_list<std::string_view> names) const;
   // An input that decides a shape. Throws UnsupportedError unless it is known before the run.
+  Tensor known(size_t slot) const;
   std::vector<int64_t> integers(size_t slot) const;
   // A list that was an attribute before opset `moved_in`, and is an input from then on.
   std::optional<std::vector<int64_t>> integers(std::string_view attribute, size_t slot,

@@ -9,9 +9,13 @@ namespace runoff::engine::cpu {
 extern const FastKernel convolution;
 // elementwise.cpp
 extern const FastKernel activation, arithmetic;
+// joining.cpp
+extern const FastKernel joining;
 // matrix.cpp
 extern const FastKernel matrix_product;
 // pooling.cpp
 extern const FastKernel pooling;
+// resize.cpp
+extern const FastKernel resize;
 
 }  // namespace runoff::engine::cpu

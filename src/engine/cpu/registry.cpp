@@ -16,6 +16,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"Add", &cpu::arithmetic},
     {"AveragePool", &cpu::pooling},
     {"Clip", &cpu::activation},
+    {"Concat", &cpu::joining},
     {"Conv", &cpu::convolution},
     {"Div", &cpu::arithmetic},
     {"Gemm", &cpu::matrix_product},
@@ -25,7 +26,9 @@ constexpr auto entries = std::to_array<Entry>({
     {"Mul", &cpu::arithmetic},
     {"ReduceMean", &cpu::pooling},
     {"Relu", &cpu::activation},
+    {"Resize", &cpu::resize},
     {"Sigmoid", &cpu::activation},
+    {"Split", &cpu::joining},
     {"Sub", &cpu::arithmetic},
     {"Tanh", &cpu::activation},
 });

@@ -4,10 +4,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "engine/activation.h"
+#include "engine/ops/resize.h"
 #include "engine/ops/window.h"
 
 namespace runoff::engine::cpu {
@@ -43,6 +45,10 @@ struct Product {
   // [segment][depth][columns, padded to whole vectors].
   const float* weights = nullptr;
   int64_t columns = 0;
+  // If not 0, the depth is even and the weights are [segment][depth / 2][padded columns][2], of
+  // which this many vectors in each row are not padding. A vector then holds half as many columns,
+  // so a narrow panel wastes fewer lanes and has more sums in flight.
+  int64_t paired_vectors = 0;
   // This many floats after the weights are needed next, and are fetched meanwhile.
   int64_t upcoming = 0;
   Epilogue epilogue;
@@ -67,6 +73,26 @@ struct WindowRow {
   Epilogue epilogue;
 };
 
+// Some whole rows of the output of a convolution in narrow groups. Its window is square, and is
+// padded by at most half its width.
+struct Strip {
+  static constexpr int least_width = 4;
+
+  // The input's lines from the top of the first window on. Null stands for padding.
+  const float* const* lines = nullptr;
+  int64_t rows = 0;
+  int64_t stride = 0;
+  // At least a vector. A last partial vector overlaps the one before.
+  int64_t channels = 0;
+  // Divides the lanes.
+  int64_t group_channels = 1;
+  ops::WindowAxis width;
+  // [vector][turn][tap][lane]: from the lane's channel to the filter that lies turn + 1 places on,
+  // round its group.
+  const float* weights = nullptr;
+  Epilogue epilogue;
+};
+
 // The three transforms of Winograd's F(m x m, r x r). A transformed tile has (m + r - 1)^2 points,
 // and the channels of point p are at p * point_stride. There must be at least a vector of channels.
 struct WinogradTransforms {
@@ -88,6 +114,18 @@ struct WinogradTransforms {
   bool (*output)(const Tile& tile, const Epilogue& epilogue);
 };
 
+// One row of a resized image, which lies between two rows of the input.
+struct ResizedRow {
+  const float* upper = nullptr;
+  const float* lower = nullptr;
+  float weight = 0;  // Of the lower.
+  int64_t stride = 0;
+  int64_t channels = 0;
+  std::span<const ops::Sample> columns;
+  float* output = nullptr;
+  int64_t output_stride = 0;
+};
+
 enum class Arithmetic { add, subtract, multiply, divide };
 
 // `count` floats, or one that is repeated.
@@ -101,6 +139,7 @@ struct Simd {
   int64_t lanes;
   // The most columns that `multiply` takes.
   int64_t panel_columns;
+  int64_t most_paired_vectors;
   // For the cost model: the multiply-adds that a typical core with this set does in a cycle.
   double multiplies_per_cycle;
 
@@ -108,9 +147,11 @@ struct Simd {
   void (*max_pool)(const WindowRow&);
   void (*average_pool)(const WindowRow&);
   void (*depthwise)(const WindowRow&);
+  void (*convolve_strip)(const Strip&);
   // `output` may be `input`.
   void (*activate)(const Activation&, const float* input, float* output, int64_t count);
   void (*combine)(Arithmetic, Operand left, Operand right, float* output, int64_t count);
+  void (*resize_row)(const ResizedRow&);
   // For m of 2, 4 or 6, r is 3. For m of 5, r is 4.
   WinogradTransforms (*winograd)(int64_t m);
 };

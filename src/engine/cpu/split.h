@@ -19,6 +19,9 @@ inline constexpr double fork_cycles = 6000;
 inline constexpr double memory_bytes_per_cycle = 5;
 inline constexpr double cache_bytes_per_cycle = 14;
 
+// To copy a float.
+inline constexpr double copy_cycles = 0.5;
+
 // Part `index` of `parts` nearly equal parts of `count` items.
 inline Range part_of(int64_t count, int64_t parts, int64_t index) {
   const auto boundary = [&](int64_t part) {

@@ -70,6 +70,28 @@ Binding permute(const TensorType& input, const std::vector<size_t>& order) {
   return strided_copy(output, strides, 0);
 }
 
+Shape split_sizes(const Call& call, int64_t size) {
+  constexpr int64_t sizes_become_input = 13;
+  const auto count = static_cast<int64_t>(call.node().outputs.size());
+  Shape sizes = call.integers("split", 1, sizes_become_input).value_or(Shape());
+  if (sizes.empty()) {
+    sizes.assign(count, divide_up(size, count));
+    // Only with this attribute may the last part be shorter.
+    if (call.node().find<int64_t>("num_outputs") != nullptr) {
+      sizes.back() = size - (count - 1) * sizes[0];
+    }
+  }
+  int64_t rest = size;
+  for (const int64_t part : sizes) {
+    rest = part < 0 || part > rest ? -1 : rest - part;
+  }
+  if (rest != 0 || std::ssize(sizes) != count || call.integer("num_outputs", count) != count) {
+    throw InputError("an axis of size {} does not split into {} of the sizes asked for", size,
+                     counted(count, "output"));
+  }
+  return sizes;
+}
+
 }  // namespace
 
 Binding transpose(const Call& call) {
@@ -125,6 +147,31 @@ Binding gather(const Call& call) {
   const auto make = call.dtype(1) == DType::int64 ? gather_kernel<int64_t> : gather_kernel<int32_t>;
   return {{{call.dtype(0), sizes}},
           make(split_at(data, axis), element_count(indices), dtype_size(call.dtype(0)))};
+}
+
+Binding split(const Call& call) {
+  const Shape& input = call.shape(0);
+  const size_t axis = resolve_axis(call.integer("axis", 0), input.size());
+  const AxisSplit whole = split_at(input, axis);
+  const size_t step_bytes = whole.inner * dtype_size(call.dtype(0));
+  Shape sizes = split_sizes(call, whole.size);
+  sizes.resize(call.output_count());
+  Binding binding;
+  for (const int64_t size : sizes) {
+    binding.outputs.push_back(call.type(0));
+    binding.outputs.back().shape[axis] = size;
+  }
+  binding.kernel = [whole, sizes, step_bytes](const Buffers& buffers) {
+    for (int64_t row = 0; row < whole.outer; ++row) {
+      const std::byte* next = buffers.inputs[0] + row * whole.size * step_bytes;
+      for (size_t slot = 0; slot < sizes.size(); ++slot) {
+        const size_t bytes = sizes[slot] * step_bytes;
+        std::copy_n(next, bytes, buffers.outputs[slot] + row * bytes);
+        next += bytes;
+      }
+    }
+  };
+  return binding;
 }
 
 Binding concat(const Call& call) {

@@ -10,7 +10,7 @@ Binder conv;
 // elementwise.cpp
 Binder add, sub, mul, div, relu, clip, sigmoid, tanh, cast;
 // indexing.cpp
-Binder concat, gather, slice, transpose;
+Binder concat, gather, slice, split, transpose;
 // matrix.cpp
 Binder gemm, matmul, matmul_integer;
 // normalization.cpp
@@ -21,6 +21,8 @@ Binder average_pool, max_pool;
 Binder arg_max, global_average_pool, reduce_mean;
 // reshaping.cpp
 Binder flatten, identity, reshape, shape, squeeze, unsqueeze;
+// resize.cpp
+Binder resize;
 
 // What passes and fast kernels share with the definitions.
 

@@ -22,8 +22,10 @@ class LayoutAssignment {
         operation.inputs[slot] =
             in_layout(operation.inputs[slot], wanted.inputs[slot], operation.node);
       }
-      program_.values[operation.outputs[0]].layout = wanted.output;
-      producers[operation.outputs[0]] = operation.node;
+      for (const ValueId output : operation.outputs) {
+        program_.values[output].layout = wanted.output;
+        producers[output] = operation.node;
+      }
       program_.operations.push_back(std::move(operation));
     }
     for (ValueId& output : program_.outputs) {

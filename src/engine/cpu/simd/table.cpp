@@ -8,14 +8,17 @@ constinit const Simd table{
     .name = HWY_STR(RUNOFF_SIMD),
     .lanes = lanes,
     .panel_columns = panel_vectors * lanes,
+    .most_paired_vectors = most_paired_vectors,
     // Two FMA units. At 512 bits, some cores have one, and the others lower their clock.
     .multiplies_per_cycle = std::min<double>(2 * lanes, 18),
     .multiply = multiply,
     .max_pool = max_pool,
     .average_pool = average_pool,
     .depthwise = depthwise,
+    .convolve_strip = convolve_strip,
     .activate = activate,
     .combine = combine,
+    .resize_row = resize_row,
     .winograd = winograd,
 };
 

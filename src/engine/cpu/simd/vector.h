@@ -24,6 +24,8 @@ static_assert((HWY_TARGET & (RUNOFF_SIMD_TARGET)) != 0, "Highway chose another i
 #else
 #define RUNOFF_UNROLL _Pragma("GCC unroll 8")
 #endif
+// For loops whose copies would compete for registers.
+#define RUNOFF_KEEP_LOOP _Pragma("GCC unroll 1")
 
 HWY_BEFORE_NAMESPACE();
 namespace runoff::engine::cpu::RUNOFF_SIMD {
@@ -37,6 +39,8 @@ inline constexpr int64_t lanes = hn::MaxLanes(Floats());
 // See tile_rows.
 inline constexpr int64_t panel_vectors = lanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 static_assert(panel_vectors * lanes <= max_panel_columns);
+// Four would do no better than two vectors that are not paired.
+inline constexpr int64_t most_paired_vectors = lanes == 1 ? 0 : std::min<int64_t>(panel_vectors, 3);
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(Floats(), value);
@@ -111,8 +115,10 @@ void multiply(const Product& product);
 void max_pool(const WindowRow& window);
 void average_pool(const WindowRow& window);
 void depthwise(const WindowRow& window);
+void convolve_strip(const Strip& strip);
 void activate(const Activation& activation, const float* input, float* output, int64_t count);
 void combine(Arithmetic arithmetic, Operand left, Operand right, float* output, int64_t count);
+void resize_row(const ResizedRow& row);
 WinogradTransforms winograd(int64_t m);
 
 HWY_INLINE void finish_activation(const Epilogue& epilogue, int64_t first_row, int64_t rows,
