@@ -1,6 +1,6 @@
 """Proves the timing method on this machine. Exits with 1 if a target is missed.
 
-.venv/bin/python benchmarks/method.py [self] [slowdown] [bare] [--races 20] [--time 10]
+.venv/bin/python benchmarks/method.py [self] [slowdown] [bare] [--races 20]
 """
 
 import argparse
@@ -19,6 +19,10 @@ from models import model_file
 
 HERE = Path(__file__).resolve().parent
 THREADS = 2
+# A tie can take the whole budget to prove, and a short race is the harder test of false winners.
+SELF_RACE_S = 10
+# Short turns, so that both sides of a pair meet the same load.
+TURN_S = 0.7
 
 
 def report(title: str, pairs: list[Result]) -> Counter[str]:
@@ -32,10 +36,10 @@ def report(title: str, pairs: list[Result]) -> Counter[str]:
     return outcomes
 
 
-def race_against_itself(races: int, time_s: float) -> bool:
+def race_against_itself(races: int) -> bool:
     """At most 3 in 20 may be called faster or slower, with half beside a busy process."""
     race = [model_file("resnet18"), "-ronnxruntime,name=a", "-ronnxruntime,name=b"]
-    race += ["--time", time_s, "--threads", THREADS, "--json", "-"]
+    race += ["--time", SELF_RACE_S, "--threads", THREADS, "--json", "-"]
     outcomes: Counter[str] = Counter()
     for title, busy in (("quiet", False), ("beside a busy process", True)):
         pairs = []
@@ -62,31 +66,27 @@ def chain_of_products(path: Path, length: int) -> Path:
     return path
 
 
-def find_planted_slowdown(races: int, time_s: float) -> bool:
+def find_planted_slowdown(races: int) -> bool:
     """A model with 10% more work must be called slower at least 18 times in 20."""
     with tempfile.TemporaryDirectory() as folder:
         plain = chain_of_products(Path(folder, "plain.onnx"), 10)
         slow = chain_of_products(Path(folder, "slow.onnx"), 11)
         race = [f"-ronnxruntime,model={slow}", "-ronnxruntime", "--threads", THREADS]
-        pairs = [
-            bench(plain, *race, "--time", time_s, "--seed", seed)["comparisons"][0]
-            for seed in range(races)
-        ]
+        pairs = [bench(plain, *race, "--seed", seed)["comparisons"][0] for seed in range(races)]
     return report("10% more work", pairs)["slower"] >= 0.9 * races
 
 
-def match_bare_loop(races: int, time_s: float) -> bool:
+def match_bare_loop(races: int) -> bool:
     """The p50 must be within 3% of that of a plain loop over the runtime's Python API."""
     model = model_file("resnet18")
-    turn_s = time_s / 5
     met = True
     for runtime in ("onnxruntime", "openvino"):
         ratios = []
-        for _ in range(races // 2):
-            [row] = bench(model, "-r", runtime, "--threads", THREADS, "--time", turn_s)[
+        for _ in range(races):
+            [row] = bench(model, "-r", runtime, "--threads", THREADS, "--time", TURN_S)[
                 "contestants"
             ]
-            bare = output_of(sys.executable, HERE / "bare_loop.py", runtime, model, THREADS, turn_s)
+            bare = output_of(sys.executable, HERE / "bare_loop.py", runtime, model, THREADS, TURN_S)
             ratios.append(row["latency_ms"]["p50"] / float(bare))
         ratio = statistics.median(ratios)
         spread = f"{min(ratios):.3f} to {max(ratios):.3f}"
@@ -95,7 +95,7 @@ def match_bare_loop(races: int, time_s: float) -> bool:
     return met
 
 
-PROOFS: dict[str, Callable[[int, float], bool]] = {
+PROOFS: dict[str, Callable[[int], bool]] = {
     "self": race_against_itself,
     "slowdown": find_planted_slowdown,
     "bare": match_bare_loop,
@@ -106,9 +106,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("proofs", nargs="*", default=list(PROOFS), help=", ".join(PROOFS))
     parser.add_argument("--races", type=int, default=20)
-    parser.add_argument("--time", type=float, default=10, help="seconds for each race")
     options = parser.parse_args()
-    missed = [name for name in options.proofs if not PROOFS[name](options.races, options.time)]
+    missed = [name for name in options.proofs if not PROOFS[name](options.races)]
     print(f"missed: {', '.join(missed)}" if missed else "all targets are met")
     return 1 if missed else 0
 

@@ -83,8 +83,10 @@ Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, 
       our_total += our_ms;
       their_total += their_ms;
     }
-    by_heat.push_back(mixed ? std::log(our_total / their_total)
-                            : stats::mean(std::span(by_round).last(rounds)));
+    // The median, because a burst of other load can put one round off by a factor.
+    by_heat.push_back(
+        mixed ? std::log(our_total / their_total)
+              : stats::median({by_round.end() - static_cast<ptrdiff_t>(rounds), by_round.end()}));
   }
   const bool over_rounds = by_heat.size() < least_heats;
   const std::vector<double>& observations = over_rounds ? by_round : by_heat;

@@ -14,7 +14,9 @@ namespace {
 
 // Fewer heats seldom decide anything.
 constexpr int64_t wanted_heats = 12;
-constexpr int64_t usual_rounds = 4;
+constexpr int64_t usual_rounds = 5;
+// Short slices pair more closely in time, but lose more to the untimed call that starts each.
+constexpr double quick_call_s = 0.0125;
 constexpr double short_budget_s = 10;
 constexpr double short_slice_s = 0.05;
 constexpr double usual_slice_s = 0.1;
@@ -51,7 +53,6 @@ class Scheduler {
         random_(schedule.seed) {
     for (size_t row = 0; row < rows.size(); ++row) {
       if (rows[row].may_run()) {
-        rows[row].error_share = schedule.runs ? 1 : final_share;
         lanes_.push_back({row});
       }
     }
@@ -71,7 +72,9 @@ class Scheduler {
  private:
   double left_s() { return schedule_.start_s + schedule_.budget_s - track_.now_s(); }
   double slice_s() const {
-    return schedule_.budget_s < short_budget_s ? short_slice_s : usual_slice_s;
+    const bool quick =
+        std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.call_s < quick_call_s; });
+    return quick || schedule_.budget_s <= short_budget_s ? short_slice_s : usual_slice_s;
   }
   int64_t fixed_heats() const {
     const int64_t least = std::min<int64_t>(*schedule_.runs, least_heats);
@@ -263,6 +266,10 @@ class Scheduler {
     finish_heat(done);
   }
 
+  static bool is_costly(const Lane& lane, double other_cost_s) {
+    return lane.cost_s > std::max(costly_s, costly_factor * other_cost_s);
+  }
+
   bool has_enough_samples(const Lane& lane) const {
     int64_t count = 0;
     for (const Heat& heat : rows_[lane.row].heats) {
@@ -278,7 +285,11 @@ class Scheduler {
   bool look_ends_race() {
     const double share = look_share(heats_);
     const std::vector<const Contestant*> contenders = candidates(rows_);
-    if (share == 0) {
+    // An early look can only let a row sit out. If none is costly enough, its share is saved.
+    const double cheapest_s = std::ranges::min_element(lanes_, {}, &Lane::cost_s)->cost_s;
+    const bool any_costly =
+        std::ranges::any_of(lanes_, [&](const Lane& lane) { return is_costly(lane, cheapest_s); });
+    if (share == 0 || (heats_ < wanted_heats && !any_costly)) {
       return false;
     }
     const auto set_shares = [&](double value) {
@@ -300,7 +311,8 @@ class Scheduler {
         std::ranges::all_of(lanes_, [&](const Lane& lane) { return has_enough_samples(lane); })) {
       return true;
     }
-    set_shares(final_share);
+    spent_share_ += share;
+    set_shares(1 - spent_share_);
     return false;
   }
 
@@ -310,10 +322,9 @@ class Scheduler {
     if (leading == lanes_.end()) {
       return;
     }
-    const double costly_from_s = std::max(costly_s, costly_factor * leading->cost_s);
     for (const Lane& lane : lanes_) {
       Contestant& row = rows_[lane.row];
-      row.sat_out = lane.cost_s > costly_from_s &&
+      row.sat_out = is_costly(lane, leading->cost_s) &&
                     find_comparison(comparisons, row.name, leader.name).low > clearly_beaten;
     }
     std::erase_if(lanes_, [&](const Lane& lane) { return rows_[lane.row].sat_out; });
@@ -328,6 +339,7 @@ class Scheduler {
   int64_t heats_ = 0;
   int64_t rounds_ = 0;
   int64_t next_input_ = 0;
+  double spent_share_ = 0;
   // Estimates, for the progress line.
   double heat_s_ = 0;
   double rounds_left_s_ = 0;

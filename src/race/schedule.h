@@ -27,8 +27,7 @@ void run_heats(std::vector<Contestant>& rows, Track& track, const Schedule& sche
                Progress& progress);
 
 // The share of the error rate that may be spent on a look at the data after this many heats; 0 if
-// no look is planned there. What all looks leave is spent when the budget ends.
+// no look is planned there. What the looks leave, at least a half, is spent when the budget ends.
 double look_share(int64_t heats);
-inline constexpr double final_share = 0.5;
 
 }  // namespace runoff

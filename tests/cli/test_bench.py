@@ -47,8 +47,8 @@ def test_fixed_counts_give_figures_that_the_stored_samples_reproduce(runoff):
         for percent in (50, 95, 99):
             assert latency[f"p{percent}"] == pytest.approx(np.percentile(samples, percent))
         medians = [[np.median(part) for part in heat["rounds_ms"]] for heat in row["heats"]]
-        log_times.append(np.array([np.log(heat).mean() for heat in medians]))
-    differences = log_times[0] - log_times[1]
+        log_times.append([np.log(heat) for heat in medians])
+    differences = np.array([np.median(a - b) for a, b in zip(*log_times, strict=True)])
     margin = 2.200985 * differences.std(ddof=1) / np.sqrt(12)
     [pair] = result["comparisons"]
     assert pair["ratio"] == pytest.approx(np.exp(differences.mean()))

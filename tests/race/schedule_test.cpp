@@ -127,13 +127,13 @@ TEST(Schedule, AnInterruptKeepsTheRoundsThatEverybodyFinished) {
   EXPECT_EQ(rows[0].heats.back().rounds_ms.size(), rows[1].heats.back().rounds_ms.size());
 }
 
-TEST(Schedule, AllLooksTogetherSpendNoMoreThanTheErrorRate) {
-  double spent = final_share;
+TEST(Schedule, AllLooksTogetherSpendNoMoreThanHalfTheErrorRate) {
+  double spent = 0;
   for (int64_t heats = 1; heats < 1'000'000; ++heats) {
     spent += look_share(heats);
   }
-  EXPECT_LE(spent, 1);
-  EXPECT_GT(spent, 0.99);
+  EXPECT_LE(spent, 0.5);
+  EXPECT_GT(spent, 0.49);
 }
 
 }  // namespace
