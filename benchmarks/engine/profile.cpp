@@ -13,18 +13,19 @@ namespace {
 
 constexpr std::string_view usage =
     "usage: engine_profile MODEL.onnx [threads=N] [runs=N] [shape=1x3x224x224]\n"
-    "                      [instruction_set=NAME] [convolution=METHOD]";
+    "                      [instruction_set=NAME] [convolution=METHOD] [percentile=50]";
 
 struct Request {
   Path model;
   engine::Options options;
   int64_t runs = 50;
+  // Of each step's times. A low one sees through a noisy machine.
+  int64_t percentile = 50;
   // Of the first input. Other unknown sizes are 1.
   std::optional<Shape> shape;
 };
 
-int64_t parse_count(std::string_view digits) {
-  constexpr int64_t most = 1'000'000;
+int64_t parse_count(std::string_view digits, int64_t most = 1'000'000) {
   const int64_t count = parse_integer(digits).value_or(0);
   if (count < 1 || count > most) {
     throw InputError("\"{}\" is not a number from 1 to {}", digits, most);
@@ -44,13 +45,15 @@ Request parse_request(std::span<char*> arguments) {
       request.options.threads = static_cast<int>(parse_count(parts[1]));
     } else if (key == "runs") {
       request.runs = parse_count(parts[1]);
+    } else if (key == "percentile") {
+      request.percentile = parse_count(parts[1], 99);
     } else if (key == "instruction_set") {
       request.options.instruction_set = parts[1];
     } else if (key == "convolution") {
       request.options.convolution = parts[1];
     } else if (key == "shape") {
       std::ranges::transform(split(parts[1], 'x'), std::back_inserter(request.shape.emplace()),
-                             parse_count);
+                             [](const std::string& size) { return parse_count(size); });
     } else {
       throw InputError("cannot read \"{}\"\n{}", argument, usage);
     }
@@ -77,12 +80,13 @@ std::vector<Tensor> make_inputs(const Graph& graph, const std::optional<Shape>& 
   return inputs;
 }
 
-// Each step's median. Whole runs are timed, so that a step finds the caches as it does in use.
+// Whole runs are timed, so that a step finds the caches as it does in use.
 std::vector<engine::StepProfile> typical_profile(engine::Engine& engine,
-                                                 const std::vector<Tensor>& inputs, int64_t runs) {
+                                                 const std::vector<Tensor>& inputs,
+                                                 const Request& request) {
   std::vector<engine::StepProfile> steps = engine.profile(inputs);
   std::vector<std::vector<double>> times_s(steps.size());
-  for (int64_t run = 0; run < runs; ++run) {
+  for (int64_t run = 0; run < request.runs; ++run) {
     const std::vector<engine::StepProfile> timed = engine.profile(inputs);
     for (size_t step = 0; step < steps.size(); ++step) {
       times_s[step].push_back(timed[step].time_s);
@@ -90,7 +94,7 @@ std::vector<engine::StepProfile> typical_profile(engine::Engine& engine,
   }
   for (size_t step = 0; step < steps.size(); ++step) {
     std::ranges::sort(times_s[step]);
-    steps[step].time_s = times_s[step][runs / 2];
+    steps[step].time_s = times_s[step][request.runs * request.percentile / 100];
   }
   return steps;
 }
@@ -110,7 +114,7 @@ void profile(const Request& request) {
   engine::Engine engine(std::move(model), request.options);
   engine.run(inputs);
   const std::chrono::duration<double, std::milli> first = std::chrono::steady_clock::now() - start;
-  const std::vector<engine::StepProfile> steps = typical_profile(engine, inputs, request.runs);
+  const std::vector<engine::StepProfile> steps = typical_profile(engine, inputs, request);
   const Limits limits = measure_limits(engine.instruction_set(), request.options.threads);
 
   std::cout << text("{}, {}: peak {:.0f} GFLOP/s, memory {:.1f} GB/s\n\n", engine.instruction_set(),

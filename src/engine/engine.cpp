@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/cpu/chain.h"
 #include "engine/cpu/simd.h"
 #include "engine/executor.h"
 #include "engine/passes/passes.h"
@@ -24,7 +25,7 @@ const cpu::Simd& choose_simd(const std::string& name) {
 }
 
 std::optional<int64_t> forced_winograd_tile(const std::string& method) {
-  if (method.empty()) {
+  if (method.empty() || method == "chain") {
     return std::nullopt;
   }
   for (const int64_t tile : {0, 2, 4, 5, 6}) {
@@ -33,7 +34,7 @@ std::optional<int64_t> forced_winograd_tile(const std::string& method) {
     }
   }
   throw InputError(
-      "convolution must be direct, winograd2, winograd4, winograd5 or winograd6, not \"{}\"",
+      "convolution must be chain, direct, winograd2, winograd4, winograd5 or winograd6, not \"{}\"",
       method);
 }
 
@@ -87,7 +88,7 @@ struct Engine::State {
         reference_only(options.reference_only),
         pool(options.threads),
         target{choose_simd(options.instruction_set), pool, weights,
-               forced_winograd_tile(options.convolution)} {
+               forced_winograd_tile(options.convolution), options.convolution == "chain"} {
     fold_constants(lowered);
   }
 
@@ -122,6 +123,7 @@ struct Engine::State {
       choose_fast_kernels(program);
       fuse(program);
       assign_layouts(program);
+      cpu::chain_convolutions(program, target);
     }
     return make_plan(program, target);
   }

@@ -14,7 +14,7 @@ struct Options {
   int threads = 1;
   // One of instruction_sets(). Empty chooses the best.
   std::string instruction_set;
-  // "direct", or "winograd" and a tile size of 2, 4, 5 or 6, for every convolution that it suits.
+  // "chain", "direct", or "winograd" and a tile size of 2, 4, 5 or 6, wherever it suits.
   // The cost model chooses for the others.
   std::string convolution;
   // Runs each operator on its plain reference kernel. For finding faults: it is very slow.

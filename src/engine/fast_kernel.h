@@ -18,6 +18,8 @@ struct Target {
   WeightCache& weights;
   // Forces a method on the convolutions that it suits: 0 for direct, or Winograd's tile size.
   std::optional<int64_t> winograd_tile;
+  // Runs neighbouring convolutions band by band even where that is not expected to pay.
+  bool always_chain = false;
 };
 
 struct Layouts {

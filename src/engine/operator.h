@@ -19,6 +19,8 @@ class Call {
       : program_(program), operation_(operation) {}
 
   const Operation& operation() const { return operation_; }
+  // Another operation on the same values.
+  Call of(const Operation& other) const { return {program_, other}; }
   const Node& node() const { return *operation_.node; }
   int64_t opset() const { return program_.opset; }
 
@@ -44,8 +46,8 @@ class Call {
   std::optional<std::vector<int64_t>> integers(std::string_view attribute, size_t slot,
                                                int64_t moved_in) const;
 
-  // The element type of all the inputs. Throws InputError if they differ.
-  DType common_dtype() const;
+  // The element type of all the inputs from `first` on. Throws InputError if they differ.
+  DType common_dtype(size_t first = 0) const;
   void require_float32() const;
 
  private:
@@ -73,6 +75,7 @@ struct Operator {
 
 // Null if the engine lacks it.
 const Operator* find_operator(const Node& node);
+const Operator* find_operator(std::string_view name);
 void check_signature(const Operator& definition, const Node& node, int64_t opset);
 
 }  // namespace runoff::engine

@@ -65,6 +65,8 @@ struct Operation {
   // Replaces the reference kernel if set. Only these have anything fused.
   const FastKernel* fast = nullptr;
   Fused fused;
+  // For an operation that stands for several, those.
+  std::vector<Operation> stages;
 
   ValueId input(size_t slot) const { return slot < inputs.size() ? inputs[slot] : no_value; }
   bool is(std::string_view op_type) const;

@@ -2,6 +2,7 @@
 #include "engine/cpu/convolution.h"
 
 #include "engine/cpu/kernels.h"
+#include "engine/cpu/strips.h"
 
 namespace runoff::engine::cpu {
 namespace {
@@ -18,29 +19,6 @@ Layouts layouts(const Call& call) {
   wanted.inputs[0] = any ? call.input(0).layout : Layout::channels_last;
   wanted.inputs[residual_slot] = Layout::channels_last;
   return wanted;
-}
-
-Convolution describe(const Call& call) {
-  const ops::Window window = ops::convolution_window(call);
-  const Shape& weights = call.shape(1);
-  const int64_t groups = call.integer("group", 1);
-  const Value& input = call.input(0);
-  Convolution result{
-      .height = window.height,
-      .width = window.width,
-      .batch = input.type.shape[0],
-      .groups = groups,
-      .channels = weights[1],
-      .filters = weights[0] / groups,
-      .input_layout = layouts_agree(input.type.shape) ? Layout::channels_last : input.layout,
-      .input_stride = input.pixel_stride(),
-      .output_stride = call.output().pixel_stride(),
-      .residual_stride = call.has(residual_slot) ? call.input(residual_slot).pixel_stride() : 0,
-      .weights = {call.input(1).constant, weights[1] * window.kernel_size(), window.kernel_size()},
-  };
-  result.apply(call.operation().fused, 1,
-               call.has(2) ? call.input(2).load().to_vector<float>() : std::vector<float>());
-  return result;
 }
 
 // Returns 0 for the direct method.
@@ -68,7 +46,10 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
 }
 
 Routine prepare(const Call& call, const Target& target) {
-  const Convolution problem = describe(call);
+  const Convolution problem = describe_convolution(call);
+  if (Strips::suit(problem, target.simd)) {
+    return Strips(problem, target).routine();
+  }
   if (problem.groups > 1 && problem.channels == 1 && problem.filters == 1) {
     return prepare_depthwise(problem, target);
   }
@@ -77,6 +58,29 @@ Routine prepare(const Call& call, const Target& target) {
 }
 
 }  // namespace
+
+Convolution describe_convolution(const Call& call) {
+  const ops::Window window = ops::convolution_window(call);
+  const Shape& weights = call.shape(1);
+  const int64_t groups = call.integer("group", 1);
+  const Value& input = call.input(0);
+  Convolution result{
+      .height = window.height,
+      .width = window.width,
+      .batch = input.type.shape[0],
+      .groups = groups,
+      .channels = weights[1],
+      .filters = weights[0] / groups,
+      .input_layout = layouts_agree(input.type.shape) ? Layout::channels_last : input.layout,
+      .input_stride = input.pixel_stride(),
+      .output_stride = call.output().pixel_stride(),
+      .residual_stride = call.has(residual_slot) ? call.input(residual_slot).pixel_stride() : 0,
+      .weights = {call.input(1).constant, weights[1] * window.kernel_size(), window.kernel_size()},
+  };
+  result.apply(call.operation().fused, 1,
+               call.has(2) ? call.input(2).load().to_vector<float>() : std::vector<float>());
+  return result;
+}
 
 void Convolution::apply(const Fused& fused, float alpha, const std::vector<float>& own_bias) {
   const int64_t count = groups * filters;

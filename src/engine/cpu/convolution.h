@@ -76,10 +76,24 @@ struct Convolution {
   void apply(const Fused& fused, float alpha, const std::vector<float>& own_bias);
 };
 
+// Of a Conv that the fast kernel accepts.
+Convolution describe_convolution(const Call& call);
+
 // Any convolution. Only the last function packs weights.
 double direct_cycles(const Convolution& convolution, const Target& target);
 Scratch direct_scratch(const Convolution& convolution, const Target& target);
 Routine prepare_direct(const Convolution& convolution, const Target& target);
+
+// The direct method, for a kernel that shares out the work itself.
+struct DirectParts {
+  Routine whole;
+  // Returns the image to compute from: the input, or its copy in shared scratch.
+  std::function<const float*(const Buffers&)> stage;
+  // Some pixels of the output, on one thread. The epilogue starts at the first of them.
+  std::function<void(const float* image, ops::Range pixels, const Epilogue&, float* scratch)>
+      compute;
+};
+DirectParts prepare_direct_parts(const Convolution& convolution, const Target& target);
 
 // Winograd's method, with one of the tile sizes that the first function gives.
 std::vector<int64_t> winograd_tiles(const Convolution& convolution, const Simd& simd);

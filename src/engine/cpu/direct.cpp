@@ -50,8 +50,8 @@ struct Geometry {
     grid = {.rows = problem.pixels(),
             .panels = panels.count(),
             .max_rows = std::clamp(input_bytes / row_bytes, least_rows, most_rows),
-            .pair_cycles =
-                static_cast<double>(depth * panels.widest()) / target.simd.multiplies_per_cycle,
+            .pair_cycles = static_cast<double>(depth * panels.paid_columns()) /
+                           target.simd.multiplies_per_cycle,
             .row_cycles = cycles_per_pointer * static_cast<double>(segments) +
                           static_cast<double>(row_bytes) / cache_bytes_per_cycle,
             .panel_bytes = static_cast<double>(depth * panels.widest() * float_bytes)};
@@ -59,7 +59,8 @@ struct Geometry {
 
     const int64_t staged_floats =
         staged ? element_count({problem.batch, problem.height.input, width.input, stride}) : 0;
-    const int64_t pointers = element_count({divide_up(grid.rows, split.row_parts), segments});
+    table_rows = std::min(grid.rows, grid.max_rows);
+    const int64_t pointers = element_count({table_rows, segments});
     scratch = {staged_floats * sizeof(float), pointers * sizeof(float*)};
   }
 
@@ -74,6 +75,7 @@ struct Geometry {
   Panels panels;
   Grid grid;
   Split split;
+  int64_t table_rows;
   Scratch scratch;
 };
 
@@ -91,8 +93,10 @@ std::vector<DepthBlock> cut_depth(const Geometry& geometry) {
   std::vector<DepthBlock> blocks;
   for (int64_t outer = 0; outer < segment_parts; ++outer) {
     for (int64_t inner = 0; inner < depth_parts; ++inner) {
+      // Pairs stay together.
+      const Range pairs = part_of(divide_up(geometry.segment_depth, 2), depth_parts, inner);
       blocks.push_back({part_of(geometry.segments, segment_parts, outer),
-                        part_of(geometry.segment_depth, depth_parts, inner)});
+                        {2 * pairs.first, std::min(2 * pairs.last, geometry.segment_depth)}});
     }
   }
   return blocks;
@@ -123,27 +127,46 @@ class Direct {
   }
 
   void operator()(const Buffers& buffers) const {
-    const auto* image = buffers.input<float>(0);
-    if (geometry_.staged) {
-      const auto cycles = static_cast<double>(geometry_.scratch.shared_bytes) / float_bytes;
-      for_ranges(*buffers.pool, problem_.batch * problem_.height.input, cycles,
-                 [&](Range lines) { stage(image, lines, buffers.shared_scratch()); });
-      image = buffers.shared_scratch();
-    }
+    const float* image = stage(buffers);
     const Epilogue epilogue = problem_.epilogue(buffers);
     buffers.pool->run(geometry_.split.tasks(), [&](int64_t task, int thread) {
       const Range pixels = geometry_.split.rows(geometry_.grid, task);
-      const Range panels = geometry_.split.panels(geometry_.grid, task);
-      auto** sources = reinterpret_cast<const float**>(buffers.thread_scratch(thread));
-      point_at_windows(image, pixels, sources);
-      for (int64_t panel = panels.first; panel < panels.last; ++panel) {
-        multiply(sources, pixels, geometry_.panels[panel], epilogue);
-      }
+      run_task(image, pixels, geometry_.split.panels(geometry_.grid, task),
+               epilogue.from(pixels.first, 0), buffers.thread_scratch(thread));
     });
   }
 
+  const float* stage(const Buffers& buffers) const {
+    const auto* image = buffers.input<float>(0);
+    if (!geometry_.staged) {
+      return image;
+    }
+    const auto cycles = static_cast<double>(geometry_.scratch.shared_bytes) / float_bytes;
+    for_ranges(*buffers.pool, problem_.batch * problem_.height.input, cycles,
+               [&](Range lines) { stage_lines(image, lines, buffers.shared_scratch()); });
+    return buffers.shared_scratch();
+  }
+
+  void compute(const float* image, Range pixels, const Epilogue& epilogue, float* scratch) const {
+    const int64_t parts = divide_up(pixels.size(), geometry_.table_rows);
+    for (int64_t index = 0; index < parts; ++index) {
+      const Range part = part_of(pixels.size(), parts, index);
+      run_task(image, {pixels.first + part.first, pixels.first + part.last},
+               {0, geometry_.panels.count()}, epilogue.from(part.first, 0), scratch);
+    }
+  }
+
  private:
-  void stage(const float* input, Range lines, float* staged) const {
+  void run_task(const float* image, Range pixels, Range panels, const Epilogue& epilogue,
+                float* scratch) const {
+    auto** sources = reinterpret_cast<const float**>(scratch);
+    point_at_windows(image, pixels, sources);
+    for (int64_t panel = panels.first; panel < panels.last; ++panel) {
+      multiply(sources, pixels, geometry_.panels[panel], epilogue);
+    }
+  }
+
+  void stage_lines(const float* input, Range lines, float* staged) const {
     const int64_t channels = problem_.channels;
     const int64_t height = problem_.height.input;
     const int64_t width = problem_.width.input;
@@ -153,10 +176,14 @@ class Direct {
           input + line / height * steps.image + line % height * width * steps.pixel;
       float* target = staged + line * geometry_.width.input * channels;
       target = std::fill_n(target, problem_.width.pad_before * channels, 0.0F);
-      for (int64_t channel = 0; channel < channels; ++channel) {
-        for (int64_t column = 0; column < width; ++column) {
-          target[column * channels + channel] =
-              source[channel * steps.channel + column * steps.pixel];
+      if (channels == 3 && steps.pixel == 1) {
+        simd_.interleave_three(source, steps.channel, target, width);
+      } else {
+        for (int64_t channel = 0; channel < channels; ++channel) {
+          for (int64_t column = 0; column < width; ++column) {
+            target[column * channels + channel] =
+                source[channel * steps.channel + column * steps.pixel];
+          }
         }
       }
       std::fill_n(target + width * channels, problem_.width.pad_after * channels, 0.0F);
@@ -167,6 +194,7 @@ class Direct {
   void point_at_windows(const float* image, Range pixels, const float** sources) const {
     const ops::WindowAxis height = problem_.height;
     const ops::WindowAxis width = geometry_.width;
+    const int64_t stride = geometry_.stride;
     int64_t first = pixels.first % width.output;
     int64_t line = pixels.first / width.output % height.output;
     int64_t item = pixels.first / width.output / height.output;
@@ -175,14 +203,22 @@ class Direct {
       const float** next = sources + done;
       for (int64_t row = 0; row < height.kernel; ++row) {
         const int64_t y = height.source(line, row);
-        const int64_t usable_width = y >= 0 && y < height.input ? width.input : 0;
-        const int64_t line_start = usable_width == 0 ? 0 : (item * height.input + y) * width.input;
+        const bool inside = y >= 0 && y < height.input;
         for (int64_t column = 0; column < geometry_.row_segments; ++column) {
-          for (int64_t index = 0; index < count; ++index) {
-            const int64_t x = width.source(first + index, column);
-            next[index] = x >= 0 && x < usable_width ? image + (line_start + x) * geometry_.stride
-                                                     : zeros_.data();
+          // Only the two ends of a stretch can be padding.
+          Range real{0, inside ? count : 0};
+          while (real.size() > 0 && width.source(first + real.first, column) < 0) {
+            ++real.first;
           }
+          while (real.size() > 0 && width.source(first + real.last - 1, column) >= width.input) {
+            --real.last;
+          }
+          std::fill_n(next, real.first, zeros_.data());
+          for (int64_t index = real.first; index < real.last; ++index) {
+            const int64_t x = width.source(first + index, column);
+            next[index] = image + ((item * height.input + y) * width.input + x) * stride;
+          }
+          std::fill(next + real.last, next + count, zeros_.data());
           next += pixels.size();
         }
       }
@@ -199,7 +235,7 @@ class Direct {
                 const Epilogue& whole) const {
     const float* weights = weights_->data() + panel.start * depth_;
     const float* end = weights_->data() + geometry_.panels.total_width() * depth_;
-    Epilogue epilogue = whole.from(pixels.first, panel.filters.first);
+    Epilogue epilogue = whole.from(0, panel.filters.first);
     for (const DepthBlock& block : blocks_) {
       const int64_t size = block.segments.size() * block.depth.size() * panel.width;
       epilogue.activation = &block == &blocks_.back() ? whole.activation : Activation();
@@ -210,6 +246,7 @@ class Direct {
                       .depth = block.depth.size(),
                       .weights = weights,
                       .columns = panel.filters.size(),
+                      .paired_vectors = panel.paired_vectors,
                       .upcoming = std::min<int64_t>(size, end - weights - size),
                       .epilogue = epilogue});
       weights += size;
@@ -241,6 +278,12 @@ Scratch direct_scratch(const Convolution& convolution, const Target& target) {
 
 Routine prepare_direct(const Convolution& convolution, const Target& target) {
   return Direct(convolution, target).routine();
+}
+
+DirectParts prepare_direct_parts(const Convolution& convolution, const Target& target) {
+  const auto direct = std::make_shared<const Direct>(convolution, target);
+  return {direct->routine(), std::bind_front(&Direct::stage, direct),
+          std::bind_front(&Direct::compute, direct)};
 }
 
 }  // namespace runoff::engine::cpu

@@ -1,11 +1,28 @@
 #include "engine/cpu/packing.h"
 
+#include <array>
 #include <cstring>
 
 namespace runoff::engine::cpu {
+namespace {
+
+void pair_rows(float* panel, int64_t depth, int64_t width) {
+  std::array<float, 2 * max_panel_columns> rows;
+  for (float* pair = panel; pair < panel + depth * width; pair += 2 * width) {
+    std::copy_n(pair, 2 * width, rows.begin());
+    for (int64_t column = 0; column < width; ++column) {
+      pair[2 * column] = rows[column];
+      pair[2 * column + 1] = rows[width + column];
+    }
+  }
+}
+
+}  // namespace
 
 Panels::Panels(const Convolution& convolution, int64_t rows, const Target& target)
-    : groups_(convolution.groups),
+    : lanes_(target.simd.lanes),
+      most_paired_vectors_(convolution.channels % 2 == 0 ? target.simd.most_paired_vectors : 0),
+      groups_(convolution.groups),
       filters_(convolution.filters),
       padded_filters_(round_up(filters_, target.simd.lanes)) {
   const int64_t lanes = target.simd.lanes;
@@ -18,6 +35,23 @@ Panels::Panels(const Convolution& convolution, int64_t rows, const Target& targe
   }
   width_ = round_up(divide_up(filters_, divide_up(filters_, widest)), lanes);
   in_group_ = divide_up(filters_, width_);
+}
+
+Panels::Panel Panels::operator[](int64_t index) const {
+  const int64_t group = groups_ == 1 ? 0 : index / in_group_;
+  const int64_t first = (index - group * in_group_) * width_;
+  const int64_t count = std::min(width_, filters_ - first);
+  const int64_t paired_vectors = divide_up(2 * count, lanes_);
+  return {group,
+          {group * filters_ + first, group * filters_ + first + count},
+          std::min(width_, padded_filters_ - first),
+          group * padded_filters_ + first,
+          paired_vectors <= most_paired_vectors_ ? paired_vectors : 0};
+}
+
+int64_t Panels::paid_columns() const {
+  const int64_t paired_vectors = (*this)[0].paired_vectors;
+  return paired_vectors == 0 ? width_ : paired_vectors * lanes_ / 2;
 }
 
 FilterReader::FilterReader(const Convolution& convolution)
@@ -103,7 +137,11 @@ std::shared_ptr<const PackedWeights> pack_panels(const Convolution& convolution,
     target.pool.run(parts, [&](int64_t part, int) {
       const Range range = part_of(panels.count(), parts, part);
       for (int64_t index = range.first; index < range.last; ++index) {
-        pack(reader, panels[index], packed + panels[index].start * depth);
+        const Panels::Panel panel = panels[index];
+        pack(reader, panel, packed + panel.start * depth);
+        if (panel.paired_vectors > 0) {
+          pair_rows(packed + panel.start * depth, depth, panel.width);
+        }
       }
       if (source_bytes > part_bytes) {
         reader.release({panels[range.first].filters.first, panels[range.last - 1].filters.last});

@@ -17,6 +17,7 @@ class Panels {
     int64_t width;  // The filters, padded to whole vectors.
     // The sum of the widths of all earlier panels.
     int64_t start;
+    int64_t paired_vectors;  // See Product.
   };
 
   // Narrows the panels if there would be too few tasks for the threads otherwise.
@@ -25,16 +26,13 @@ class Panels {
   int64_t count() const { return groups_ * in_group_; }
   int64_t widest() const { return width_; }
   int64_t total_width() const { return groups_ * padded_filters_; }
-  Panel operator[](int64_t index) const {
-    const int64_t group = groups_ == 1 ? 0 : index / in_group_;
-    const int64_t first = (index - group * in_group_) * width_;
-    return {group,
-            {group * filters_ + first, group * filters_ + std::min(first + width_, filters_)},
-            std::min(width_, padded_filters_ - first),
-            group * padded_filters_ + first};
-  }
+  Panel operator[](int64_t index) const;
+  // The columns that the widest panel multiplies, padding included.
+  int64_t paid_columns() const;
 
  private:
+  int64_t lanes_;
+  int64_t most_paired_vectors_;
   int64_t groups_;
   int64_t filters_;
   int64_t padded_filters_;

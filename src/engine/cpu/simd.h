@@ -151,6 +151,8 @@ struct Simd {
   // `output` may be `input`.
   void (*activate)(const Activation&, const float* input, float* output, int64_t count);
   void (*combine)(Arithmetic, Operand left, Operand right, float* output, int64_t count);
+  // Makes `count` pixels of three planes that lie `plane_stride` apart.
+  void (*interleave_three)(const float* planes, int64_t plane_stride, float* pixels, int64_t count);
   void (*resize_row)(const ResizedRow&);
   // For m of 2, 4 or 6, r is 3. For m of 5, r is 4.
   WinogradTransforms (*winograd)(int64_t m);

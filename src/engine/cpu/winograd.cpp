@@ -250,6 +250,7 @@ class Winograd {
     Product product{.depth = problem_.channels,
                     .weights = weights_->data() + panel.start * depth_,
                     .columns = panel.width,
+                    .paired_vectors = panel.paired_vectors,
                     .epilogue = {.output_stride = panel.width}};
     for (int64_t row = 0, point = 0; row <= last; ++row) {
       for (int64_t column = 0; column <= last; ++column, ++point, product.weights += size) {

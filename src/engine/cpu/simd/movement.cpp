@@ -18,6 +18,20 @@ HWY_INLINE Vector blend(Vector low, Vector high, float weight) {
 
 }  // namespace
 
+void interleave_three(const float* planes, int64_t plane_stride, float* pixels, int64_t count) {
+  const std::array sources{planes, planes + plane_stride, planes + 2 * plane_stride};
+  int64_t index = 0;
+  for (; index + lanes <= count; index += lanes) {
+    hn::StoreInterleaved3(load(sources[0] + index), load(sources[1] + index),
+                          load(sources[2] + index), Floats(), pixels + 3 * index);
+  }
+  for (float* next = pixels + 3 * index; index < count; ++index) {
+    for (const float* source : sources) {
+      *next++ = source[index];
+    }
+  }
+}
+
 void resize_row(const ResizedRow& shared) {
   // A copy, which the compiler knows that no store changes.
   const ResizedRow row = shared;

@@ -18,110 +18,6 @@ constexpr int64_t prefetches_per_step(int64_t vectors) {
   return divide_up<int64_t>(vectors * lanes * sizeof(float), two_lines);
 }
 
-template <int64_t Rows, int64_t Vectors>
-void multiply_tile(const Product& product, int64_t first_row, const Epilogue& epilogue,
-                   Prefetch& prefetch) {
-  Vector sums[Rows][Vectors];
-  RUNOFF_UNROLL
-  for (int64_t column = 0; column < Vectors; ++column) {
-    const Vector bias = epilogue.bias == nullptr ? splat(0) : load(epilogue.bias + column * lanes);
-    RUNOFF_UNROLL
-    for (int64_t row = 0; row < Rows; ++row) {
-      sums[row][column] = bias;
-    }
-  }
-
-  const float* weights = product.weights;
-  const int64_t depth = product.depth;
-  constexpr int64_t prefetches = prefetches_per_step(Vectors);
-  const char* ahead = prefetch.next;
-  const int64_t ahead_step = prefetch.step_bytes;
-  for (int64_t segment = 0; segment < product.segments; ++segment) {
-    const float* sources[Rows];
-    RUNOFF_UNROLL
-    for (int64_t row = 0; row < Rows; ++row) {
-      sources[row] = product.sources[segment * product.rows + first_row + row] + product.offset;
-    }
-    for (int64_t step = 0; step < depth; ++step) {
-      Vector factors[Vectors];
-      RUNOFF_UNROLL
-      for (int64_t column = 0; column < Vectors; ++column) {
-        factors[column] = load(weights + column * lanes);
-      }
-      weights += Vectors * lanes;
-      RUNOFF_UNROLL
-      for (int64_t line = 0; line < prefetches; ++line) {
-        __builtin_prefetch(ahead, 0, 2);
-        ahead += ahead_step;
-      }
-      RUNOFF_UNROLL
-      for (int64_t row = 0; row < Rows; ++row) {
-        const Vector value = splat(sources[row][step]);
-        RUNOFF_UNROLL
-        for (int64_t column = 0; column < Vectors; ++column) {
-          sums[row][column] = hn::MulAdd(value, factors[column], sums[row][column]);
-        }
-      }
-    }
-  }
-  prefetch.next = ahead;
-
-  if (epilogue.residual != nullptr) {
-    RUNOFF_UNROLL
-    for (int64_t row = 0; row < Rows; ++row) {
-      const float* residual = epilogue.residual + row * epilogue.residual_stride;
-      RUNOFF_UNROLL
-      for (int64_t column = 0; column < Vectors; ++column) {
-        sums[row][column] = hn::Add(sums[row][column], load(residual + column * lanes));
-      }
-    }
-  }
-  if (epilogue.activation.kind == Activation::Kind::clamp) {
-    const Clamp bounds = clamp_of(epilogue.activation);
-    RUNOFF_UNROLL
-    for (int64_t row = 0; row < Rows; ++row) {
-      RUNOFF_UNROLL
-      for (int64_t column = 0; column < Vectors; ++column) {
-        sums[row][column] = clamp(sums[row][column], bounds);
-      }
-    }
-  }
-  float* const output = epilogue.output;
-  const int64_t output_stride = epilogue.output_stride;
-  RUNOFF_UNROLL
-  for (int64_t row = 0; row < Rows; ++row) {
-    RUNOFF_UNROLL
-    for (int64_t column = 0; column < Vectors; ++column) {
-      store(sums[row][column], output + row * output_stride + column * lanes);
-    }
-  }
-}
-
-using TileFunction = void (*)(const Product&, int64_t, const Epilogue&, Prefetch&);
-
-template <int64_t... Index>
-constexpr std::array<TileFunction, sizeof...(Index)> list_tiles(
-    std::integer_sequence<int64_t, Index...> /*indices*/) {
-  return {multiply_tile<Index % tile_rows + 1, Index / tile_rows + 1>...};
-}
-
-TileFunction tile_function(int64_t rows, int64_t vectors) {
-  static constexpr auto tiles =
-      list_tiles(std::make_integer_sequence<int64_t, tile_rows * panel_vectors>());
-  return tiles[(vectors - 1) * tile_rows + rows - 1];
-}
-
-void copy_rows(const float* source, int64_t source_stride, float* target, int64_t target_stride,
-               int64_t rows, int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; column += lanes) {
-      const int64_t rest = columns - column;
-      store(load(source + row * source_stride + column, rest),
-            target + row * target_stride + column, rest);
-    }
-  }
-}
-
 // The hardware does not foresee the lines that a tile ends on, which lie far apart. Only a product
 // with a bias meets them for the first time: the others work in scratch or add to their own
 // results.
@@ -134,57 +30,212 @@ HWY_INLINE void fetch_rows(const float* first, int64_t stride, int64_t rows, int
   }
 }
 
-// A tile whose last vector is not full goes through a buffer.
-void multiply_ragged_tile(const Product& product, int64_t first_row, int64_t rows,
-                          const Epilogue& epilogue, Prefetch& prefetch) {
-  constexpr int64_t stride = panel_vectors * lanes;
-  HWY_ALIGN float buffer[tile_rows * stride];
-  Epilogue buffered{buffer, stride, epilogue.bias, nullptr, stride, epilogue.activation};
-  if (epilogue.residual != nullptr) {
-    for (int64_t row = 0; row < rows; ++row) {
-      const float* residual = epilogue.residual + row * epilogue.residual_stride;
-      for (int64_t column = 0; column < product.columns; column += lanes) {
-        store(load(residual + column, product.columns - column), buffer + row * stride + column);
+#if HWY_TARGET == HWY_SCALAR
+// Only named in code that never runs: a single lane holds no pair.
+HWY_INLINE Vector splat_pair(const float* pair) {
+  return splat(*pair);
+}
+
+HWY_INLINE Vector add_pairs(Vector low, Vector high) {
+  return hn::Add(low, high);
+}
+#else
+HWY_INLINE Vector splat_pair(const float* pair) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, pair, sizeof(bits));
+  return hn::BitCast(Floats(), hn::Set(hn::Repartition<uint64_t, Floats>(), bits));
+}
+
+HWY_INLINE Vector add_pairs(Vector low, Vector high) {
+  return hn::Add(hn::ConcatEven(Floats(), high, low), hn::ConcatOdd(Floats(), high, low));
+}
+#endif
+
+// For results whose last vector is not full.
+void finish_ragged(const float* results, int64_t rows, int64_t columns, const Epilogue& shared) {
+  const Epilogue epilogue = shared;
+  const Clamp bounds = clamp_of(epilogue.activation);
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; column += lanes, results += lanes) {
+      const int64_t rest = columns - column;
+      Vector result = load(results);
+      if (epilogue.residual != nullptr) {
+        const float* residual = epilogue.residual + row * epilogue.residual_stride;
+        result = hn::Add(result, load(residual + column, rest));
+      }
+      store(clamp(result, bounds), epilogue.output + row * epilogue.output_stride + column, rest);
+    }
+  }
+}
+
+template <int64_t Rows, int64_t Vectors>
+HWY_INLINE void finish(Vector (&results)[Rows][Vectors], int64_t columns,
+                       const Epilogue& epilogue) {
+  if (columns < Vectors * lanes) {
+    HWY_ALIGN float buffer[Rows * Vectors * lanes];
+    RUNOFF_UNROLL
+    for (int64_t row = 0; row < Rows; ++row) {
+      RUNOFF_UNROLL
+      for (int64_t column = 0; column < Vectors; ++column) {
+        store(results[row][column], buffer + (row * Vectors + column) * lanes);
       }
     }
-    buffered.residual = buffer;
+    finish_ragged(buffer, Rows, columns, epilogue);
+    return;
   }
-  tile_function(rows, divide_up(product.columns, lanes))(product, first_row, buffered, prefetch);
-  copy_rows(buffer, stride, epilogue.output, epilogue.output_stride, rows, product.columns);
+  if (epilogue.residual != nullptr) {
+    RUNOFF_UNROLL
+    for (int64_t row = 0; row < Rows; ++row) {
+      const float* residual = epilogue.residual + row * epilogue.residual_stride;
+      RUNOFF_UNROLL
+      for (int64_t column = 0; column < Vectors; ++column) {
+        results[row][column] = hn::Add(results[row][column], load(residual + column * lanes));
+      }
+    }
+  }
+  if (epilogue.activation.kind == Activation::Kind::clamp) {
+    const Clamp bounds = clamp_of(epilogue.activation);
+    RUNOFF_UNROLL
+    for (int64_t row = 0; row < Rows; ++row) {
+      RUNOFF_UNROLL
+      for (int64_t column = 0; column < Vectors; ++column) {
+        results[row][column] = clamp(results[row][column], bounds);
+      }
+    }
+  }
+  float* const output = epilogue.output;
+  const int64_t output_stride = epilogue.output_stride;
+  RUNOFF_UNROLL
+  for (int64_t row = 0; row < Rows; ++row) {
+    RUNOFF_UNROLL
+    for (int64_t column = 0; column < Vectors; ++column) {
+      store(results[row][column], output + row * output_stride + column * lanes);
+    }
+  }
 }
+
+// `Steps` is the depth that one vector of weights covers: 2 if they are paired.
+template <int64_t Rows, int64_t Vectors, int64_t Steps>
+HWY_INLINE void accumulate(const Product& product, int64_t first_row, Prefetch& prefetch,
+                           Vector (&sums)[Rows][Vectors]) {
+  const float* weights = product.weights;
+  const int64_t depth = product.depth;
+  constexpr int64_t prefetches = prefetches_per_step(Vectors);
+  const char* ahead = prefetch.next;
+  const int64_t ahead_step = prefetch.step_bytes;
+  for (int64_t segment = 0; segment < product.segments; ++segment) {
+    const float* sources[Rows];
+    RUNOFF_UNROLL
+    for (int64_t row = 0; row < Rows; ++row) {
+      sources[row] = product.sources[segment * product.rows + first_row + row] + product.offset;
+    }
+    for (int64_t step = 0; step < depth; step += Steps) {
+      Vector factors[Vectors];
+      RUNOFF_UNROLL
+      for (int64_t column = 0; column < Vectors; ++column) {
+        factors[column] = load(weights + column * lanes);
+      }
+      weights += round_up(Vectors, Steps) * lanes;
+      RUNOFF_UNROLL
+      for (int64_t line = 0; line < prefetches; ++line) {
+        __builtin_prefetch(ahead, 0, 2);
+        ahead += ahead_step;
+      }
+      RUNOFF_UNROLL
+      for (int64_t row = 0; row < Rows; ++row) {
+        const float* source = sources[row] + step;
+        const Vector value = Steps == 1 ? splat(*source) : splat_pair(source);
+        RUNOFF_UNROLL
+        for (int64_t column = 0; column < Vectors; ++column) {
+          sums[row][column] = hn::MulAdd(value, factors[column], sums[row][column]);
+        }
+      }
+    }
+  }
+  prefetch.next = ahead;
+}
+
+template <int64_t Rows, int64_t Vectors, int64_t Steps>
+void multiply_tiles(const Product& product, ops::Range rows, Prefetch& prefetch) {
+  constexpr int64_t result_vectors = divide_up(Vectors, Steps);
+  for (int64_t first_row = rows.first; first_row < rows.last; first_row += Rows) {
+    const float* bias = product.epilogue.bias;
+    if (bias != nullptr) {
+      const Epilogue& whole = product.epilogue;
+      fetch_rows(whole.output + first_row * whole.output_stride, whole.output_stride, Rows,
+                 result_vectors * lanes);
+      if (whole.residual != nullptr) {
+        fetch_rows(whole.residual + first_row * whole.residual_stride, whole.residual_stride, Rows,
+                   result_vectors * lanes);
+      }
+    }
+    Vector sums[Rows][Vectors];
+    RUNOFF_UNROLL
+    for (int64_t column = 0; column < Vectors; ++column) {
+      const Vector start = bias == nullptr || Steps == 2 ? splat(0) : load(bias + column * lanes);
+      RUNOFF_UNROLL
+      for (int64_t row = 0; row < Rows; ++row) {
+        sums[row][column] = start;
+      }
+    }
+    accumulate<Rows, Vectors, Steps>(product, first_row, prefetch, sums);
+
+    const Epilogue epilogue = product.epilogue.from(first_row, 0);
+    if constexpr (Steps == 1) {
+      finish(sums, product.columns, epilogue);
+    } else {
+      Vector results[Rows][result_vectors];
+      RUNOFF_UNROLL
+      for (int64_t column = 0; column < result_vectors; ++column) {
+        const Vector start = bias == nullptr ? splat(0) : load(bias + column * lanes);
+        RUNOFF_UNROLL
+        for (int64_t row = 0; row < Rows; ++row) {
+          const Vector high = 2 * column + 1 < Vectors ? sums[row][2 * column + 1] : splat(0);
+          results[row][column] = hn::Add(add_pairs(sums[row][2 * column], high), start);
+        }
+      }
+      finish(results, product.columns, epilogue);
+    }
+    finish_activation(product.epilogue, first_row, Rows, product.columns);
+  }
+}
+
+using TileFunction = void (*)(const Product&, ops::Range, Prefetch&);
+
+// By vectors and then by rows.
+template <int64_t Steps, int64_t... Index>
+constexpr std::array<TileFunction, sizeof...(Index)> list_tiles(
+    std::integer_sequence<int64_t, Index...> /*indices*/) {
+  return {multiply_tiles<Index % tile_rows + 1, Index / tile_rows + 1, Steps>...};
+}
+
+constexpr auto plain_tiles =
+    list_tiles<1>(std::make_integer_sequence<int64_t, tile_rows * panel_vectors>());
+constexpr auto paired_tiles =
+    list_tiles<2>(std::make_integer_sequence<int64_t, tile_rows * most_paired_vectors>());
 
 }  // namespace
 
 void multiply(const Product& product) {
-  const int64_t vectors = divide_up(product.columns, lanes);
+  const bool paired = product.paired_vectors > 0;
+  const int64_t width = round_up(product.columns, lanes);
+  const int64_t vectors = paired ? product.paired_vectors : width / lanes;
   const int64_t tiles = divide_up(product.rows, tile_rows);
-  const int64_t prefetches =
-      tiles * product.segments * product.depth * prefetches_per_step(vectors);
+  const int64_t depth = product.segments * product.depth;
+  const int64_t prefetches = tiles * (paired ? depth / 2 : depth) * prefetches_per_step(vectors);
   constexpr int64_t line_bytes = 64;
-  Prefetch prefetch{reinterpret_cast<const char*>(
-                        product.weights + product.segments * product.depth * vectors * lanes),
+  Prefetch prefetch{reinterpret_cast<const char*>(product.weights + depth * width),
                     std::min(product.upcoming * int64_t{sizeof(float)} / prefetches, line_bytes)};
 
   // Tiles of nearly equal height: a last one of a row or two would wait on its own sums.
   const int64_t least_rows = product.rows / tiles;
-  const int64_t taller_tiles = product.rows % tiles;
-  for (int64_t tile = 0, first_row = 0; tile < tiles; ++tile) {
-    const int64_t rows = least_rows + (tile < taller_tiles ? 1 : 0);
-    const Epilogue epilogue = product.epilogue.from(first_row, 0);
-    if (epilogue.bias != nullptr) {
-      fetch_rows(epilogue.output, epilogue.output_stride, rows, product.columns);
-      if (epilogue.residual != nullptr) {
-        fetch_rows(epilogue.residual, epilogue.residual_stride, rows, product.columns);
-      }
-    }
-    if (product.columns == vectors * lanes) {
-      tile_function(rows, vectors)(product, first_row, epilogue, prefetch);
-    } else {
-      multiply_ragged_tile(product, first_row, rows, epilogue, prefetch);
-    }
-    finish_activation(epilogue, 0, rows, product.columns);
-    first_row += rows;
+  const int64_t taller_rows = product.rows % tiles * (least_rows + 1);
+  const TileFunction* by_rows =
+      (paired ? paired_tiles.data() : plain_tiles.data()) + (vectors - 1) * tile_rows;
+  if (taller_rows > 0) {
+    by_rows[least_rows](product, {0, taller_rows}, prefetch);
   }
+  by_rows[least_rows - 1](product, {taller_rows, product.rows}, prefetch);
 }
 
 }  // namespace runoff::engine::cpu::RUNOFF_SIMD

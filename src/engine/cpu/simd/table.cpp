@@ -18,6 +18,7 @@ constinit const Simd table{
     .convolve_strip = convolve_strip,
     .activate = activate,
     .combine = combine,
+    .interleave_three = interleave_three,
     .resize_row = resize_row,
     .winograd = winograd,
 };

@@ -118,6 +118,7 @@ void depthwise(const WindowRow& window);
 void convolve_strip(const Strip& strip);
 void activate(const Activation& activation, const float* input, float* output, int64_t count);
 void combine(Arithmetic arithmetic, Operand left, Operand right, float* output, int64_t count);
+void interleave_three(const float* planes, int64_t plane_stride, float* pixels, int64_t count);
 void resize_row(const ResizedRow& row);
 WinogradTransforms winograd(int64_t m);
 
