@@ -1,4 +1,9 @@
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  # The installed library is the host's. Debian ships the sources beside it.
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
+else()
+  find_package(GTest REQUIRED)
+endif()
 include(GoogleTest)
 add_custom_target(unit_tests)
 

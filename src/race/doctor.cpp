@@ -108,7 +108,7 @@ Checkup examine_machine(Progress& progress) {
   for (const std::string& gpu : checkup.machine.gpus) {
     checkup.warnings.push_back(text("{} is not used: this version races on the CPU only.", gpu));
   }
-  checkup.unverified = {"ARM CPUs, and native's NEON kernels"};
+  checkup.unverified = {"ARM CPUs (native's NEON kernels pass their tests under emulation)"};
   return checkup;
 }
 

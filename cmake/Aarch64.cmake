@@ -1,0 +1,10 @@
+# Cross-compiles for 64-bit ARM with Debian's g++-aarch64-linux-gnu. Linked statically, so that QEMU
+# needs no libraries of the target.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64)
+# The engine does not use zlib, so the target's copy need not be there.
+set(RUNOFF_ZLIB_LIBRARY z CACHE STRING "")
