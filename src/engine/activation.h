@@ -4,12 +4,19 @@
 namespace runoff::engine {
 
 struct Activation {
-  enum class Kind { none, clamp, sigmoid, tanh };
+  enum class Kind { none, clamp, sigmoid, tanh, silu, hard_sigmoid, hard_swish, leaky_relu };
 
   Kind kind = Kind::none;
   // The bounds of `clamp`, which stands for Relu and Clip.
   float lowest = 0;
   float highest = 0;
+  // Of the line in `hard_sigmoid` and `hard_swish`, and of the negative side of `leaky_relu`.
+  float slope = 0;
+  float intercept = 0;
+
+  // Such a one is applied to results that have just been stored. The others are cheap enough for
+  // every kernel to apply in its registers.
+  bool takes_own_pass() const { return kind != Kind::none && kind != Kind::clamp; }
 };
 
 }  // namespace runoff::engine

@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "engine/cpu/chain.h"
@@ -81,8 +82,9 @@ std::vector<std::string> missing_operators(const Model& model) {
   return {missing.begin(), missing.end()};
 }
 
-struct Engine::State {
-  State(Model source, const Options& options)
+// What all the callers of one model share.
+struct Engine::Loaded {
+  Loaded(Model source, const Options& options)
       : model(std::move(source)),
         lowered(lower(model)),
         reference_only(options.reference_only),
@@ -92,6 +94,49 @@ struct Engine::State {
     fold_constants(lowered);
   }
 
+  Plan compile(const std::vector<TensorType>& inputs) const {
+    check_inputs(model.graph.inputs, inputs);
+    Program program = lowered;
+    infer_and_fold(program, inputs);
+    prune(program);
+    if (!reference_only) {
+      simplify(program);
+      choose_fast_kernels(program);
+      fuse(program);
+      assign_layouts(program);
+      nest_channels(program);
+      cpu::chain_convolutions(program, target);
+    }
+    return make_plan(program, target);
+  }
+
+  // Callers that meet new shapes at the same time wait for each other, and make one plan.
+  std::shared_ptr<const Plan> plan_for(const std::vector<TensorType>& inputs) {
+    const std::scoped_lock lock(planning);
+    std::erase_if(plans, [](const auto& plan) { return plan.expired(); });
+    for (const auto& known : plans) {
+      if (auto plan = known.lock(); plan && plan->inputs == inputs) {
+        return plan;
+      }
+    }
+    auto plan = std::make_shared<const Plan>(compile(inputs));
+    plans.push_back(plan);
+    return plan;
+  }
+
+  Model model;
+  Program lowered;
+  bool reference_only;
+  ThreadPool pool;
+  WeightCache weights;
+  Target target;
+  std::mutex planning;
+  // A plan lives as long as one of the callers keeps it.
+  std::vector<std::weak_ptr<const Plan>> plans;
+};
+
+// What one caller has to itself.
+struct Engine::State {
   // Moves the executor for these inputs to the front, if there is one.
   template <class Inputs, class TypeOf>
   bool select(const Inputs& inputs, TypeOf type_of) {
@@ -114,23 +159,9 @@ struct Engine::State {
     return *executors.front();
   }
 
-  Plan compile(const std::vector<TensorType>& inputs) const {
-    check_inputs(model.graph.inputs, inputs);
-    Program program = lowered;
-    infer_and_fold(program, inputs);
-    prune(program);
-    if (!reference_only) {
-      choose_fast_kernels(program);
-      fuse(program);
-      assign_layouts(program);
-      cpu::chain_convolutions(program, target);
-    }
-    return make_plan(program, target);
-  }
-
   // Changes nothing if it throws.
   void add_plan(const std::vector<TensorType>& inputs) {
-    std::vector plans{std::make_shared<const Plan>(compile(inputs))};
+    std::vector plans{loaded->plan_for(inputs)};
     size_t bytes = plans[0]->arena_bytes;
     for (size_t index = 0; index < std::min(executors.size(), max_plans - 1); ++index) {
       plans.push_back(executors[index]->plan());
@@ -140,19 +171,14 @@ struct Engine::State {
     std::vector<std::unique_ptr<Executor>> rebuilt;
     rebuilt.reserve(plans.size());
     for (const auto& plan : plans) {
-      rebuilt.push_back(std::make_unique<Executor>(plan, memory, pool));
+      rebuilt.push_back(std::make_unique<Executor>(plan, memory, loaded->pool));
     }
     executors = std::move(rebuilt);
     arena = std::move(memory);
     arena_bytes = bytes;
   }
 
-  Model model;
-  Program lowered;
-  bool reference_only;
-  ThreadPool pool;
-  WeightCache weights;
-  Target target;
+  std::shared_ptr<Loaded> loaded;
   // The most recently used comes first. All share one arena, which fits the largest plan.
   std::vector<std::unique_ptr<Executor>> executors;
   std::shared_ptr<std::byte> arena;
@@ -163,7 +189,14 @@ Engine::Engine(Model model, const Options& options) {
   if (const auto missing = missing_operators(model); !missing.empty()) {
     throw UnsupportedError("native does not implement {}", list_in_words(missing));
   }
-  state_ = std::make_unique<State>(std::move(model), options);
+  state_ = std::make_unique<State>(State{std::make_shared<Loaded>(std::move(model), options)});
+}
+
+Engine::Engine(std::shared_ptr<Loaded> loaded)
+    : state_(std::make_unique<State>(State{std::move(loaded)})) {}
+
+std::unique_ptr<Engine> Engine::share() const {
+  return std::unique_ptr<Engine>(new Engine(state_->loaded));
 }
 
 Engine::~Engine() = default;
@@ -197,11 +230,11 @@ std::vector<StepProfile> Engine::profile(std::span<const Tensor> inputs) {
 }
 
 MemoryUse Engine::memory_use() const {
-  return {state_->executors.size(), state_->weights.bytes(), state_->arena_bytes};
+  return {state_->executors.size(), state_->loaded->weights.bytes(), state_->arena_bytes};
 }
 
 std::string Engine::instruction_set() const {
-  return std::string(state_->target.simd.name);
+  return std::string(state_->loaded->target.simd.name);
 }
 
 }  // namespace runoff::engine

@@ -37,7 +37,7 @@ struct StepProfile {
 
 struct MemoryUse {
   size_t plans = 0;
-  size_t packed_bytes = 0;
+  size_t packed_bytes = 0;  // Of all the engines that share the model.
   size_t arena_bytes = 0;
 };
 
@@ -47,7 +47,7 @@ std::vector<std::string> instruction_sets();
 // The operators of a model that the engine lacks, sorted. Reads no weight.
 std::vector<std::string> missing_operators(const Model& model);
 
-// For one caller at a time.
+// For one caller at a time. Each further caller takes its own from share().
 class Engine {
  public:
   // Throws UnsupportedError, naming all the operators that it lacks.
@@ -56,13 +56,19 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
+  // An engine for another caller. It has the same model, packed weights, plans and threads, and an
+  // arena and outputs of its own, so both may run at once and either may outlive the other. A step
+  // that finds the threads taken runs on its caller's alone, with the same result. This function
+  // is safe to call from any thread at any time.
+  std::unique_ptr<Engine> share() const;
+
   // Plans for these input types now, so that the first run need not. Throws UnsupportedError for
   // what the engine cannot do, and InputError for an invalid model.
   void prepare(const std::vector<TensorType>& inputs);
 
   // Inputs and outputs are in the graph's order. The outputs are valid until the next run or
-  // prepare starts,
-  // so clone one to feed it back. With shapes that it has planned for, a run allocates nothing.
+  // prepare starts, so clone one to feed it back. With shapes that it has planned for, a run
+  // allocates nothing and takes no lock.
   const std::vector<Tensor>& run(std::span<const Tensor> inputs);
   // One run, step by step.
   std::vector<StepProfile> profile(std::span<const Tensor> inputs);
@@ -71,7 +77,11 @@ class Engine {
   std::string instruction_set() const;
 
  private:
+  struct Loaded;
   struct State;
+
+  explicit Engine(std::shared_ptr<Loaded> loaded);
+
   std::unique_ptr<State> state_;
 };
 

@@ -31,6 +31,7 @@ struct FastKernel {
   bool (*accepts)(const Call&);
   // The layouts that it wants, given those that its inputs now have.
   Layouts (*layouts)(const Call&);
+  // The routine has no kernel if nesting has left nothing to do.
   Routine (*prepare)(const Call&, const Target&);
   // Set if the kernel applies Operation::fused, whose channels lie on this axis of the output
   // (negative from the end). In a run, such a kernel reads only its first input and the residual:

@@ -54,14 +54,14 @@ std::optional<std::vector<int64_t>> Call::integers(std::string_view attribute, s
   return listed == nullptr ? std::nullopt : std::optional(*listed);
 }
 
-DType Call::common_dtype() const {
-  for (size_t slot = 1; slot < input_count(); ++slot) {
-    if (has(slot) && dtype(slot) != dtype(0)) {
-      throw InputError("inputs of types {} and {} are mixed", dtype_name(dtype(0)),
+DType Call::common_dtype(size_t first) const {
+  for (size_t slot = first + 1; slot < input_count(); ++slot) {
+    if (has(slot) && dtype(slot) != dtype(first)) {
+      throw InputError("inputs of types {} and {} are mixed", dtype_name(dtype(first)),
                        dtype_name(dtype(slot)));
     }
   }
-  return dtype(0);
+  return dtype(first);
 }
 
 void Call::require_float32() const {

@@ -14,6 +14,7 @@ class Planner {
  public:
   Planner(const Program& program, const Target& target)
       : program_(program), target_(target), places_(program.values.size()) {
+    plan_.made_nodes = program.made_nodes;
     for (const ValueId input : program.inputs) {
       places_[input] = {Place::Kind::input, plan_.inputs.size()};
       plan_.inputs.push_back(program.values[input].type);
@@ -33,7 +34,7 @@ class Planner {
     const ArenaLayout layout = lay_out(blocks_);
     const auto settle = [&](Place& place) {
       if (place.kind == Place::Kind::arena) {
-        place.at = layout.offsets[place.at];
+        place.at = layout.offsets[place.at] + std::exchange(place.inset, 0);
       }
     };
     for (Step& step : plan_.steps) {
@@ -69,6 +70,17 @@ class Planner {
     return place;
   }
 
+  // The first part to be written brings the memory of the whole with it.
+  Place write(ValueId id) {
+    const Nest nest = program_.values[id].nest.value_or(Nest{id, 0, 0});
+    if (places_[nest.whole].kind == Place::Kind::nowhere) {
+      places_[nest.whole] = allocate(bytes_of(nest.whole));
+    }
+    places_[id] = read(nest.whole);
+    places_[id].inset = nest.first_channel * sizeof(float);
+    return places_[id];
+  }
+
   void add_operation(const Operation& operation) {
     if (operation.is_view()) {
       places_[operation.outputs[0]] = read(operation.inputs[0]);
@@ -77,8 +89,7 @@ class Planner {
     const Call call(program_, operation);
     Step step{.node = operation.node, .output_type = call.output().type};
     for (const ValueId output : operation.outputs) {
-      places_[output] = allocate(bytes_of(output));
-      step.outputs.push_back(places_[output]);
+      step.outputs.push_back(write(output));
       step.operand_bytes += bytes_of(output);
     }
     if (step.operand_bytes == 0) {
@@ -92,6 +103,9 @@ class Planner {
     }
     step.routine = operation.fast == nullptr ? Routine{operation.kernel, "reference"}
                                              : operation.fast->prepare(call, target_);
+    if (!step.routine.kernel) {
+      return;
+    }
     const Scratch& scratch = step.routine.scratch;
     step.shared_scratch = allocate(scratch.shared_bytes);
     plan_.thread_scratch_bytes =

@@ -13,6 +13,8 @@ struct Place {
   Kind kind = Kind::nowhere;
   // An offset in the arena, or a position among the plan's inputs or constants.
   size_t at = 0;
+  // Only while planning: the bytes from the start of a block to a value that is nested in it.
+  size_t inset = 0;
 };
 
 struct Step {
@@ -35,6 +37,8 @@ struct Plan {
   std::vector<TensorType> inputs;
   std::vector<Tensor> constants;
   std::vector<Step> steps;
+  // Those of the steps that the model does not own.
+  std::vector<std::shared_ptr<const Node>> made_nodes;
   std::vector<Output> outputs;  // Never in the place of an input.
   size_t arena_bytes = 0;
   // Each thread has the same scratch in every step, at the arena's end. Lines that it wrote before

@@ -108,6 +108,17 @@ Tensor Value::load() const {
   return constant->load().reshaped(type.shape);
 }
 
+Shape Value::strides() const {
+  if (layout == Layout::standard || type.shape.size() < 3) {
+    return strides_of(type.shape);
+  }
+  Shape stored = stored_shape(type.shape, layout);
+  stored.back() = pixel_stride();
+  Shape result = strides_of(stored);
+  std::rotate(result.begin() + 1, result.end() - 1, result.end());
+  return result;
+}
+
 ValueId Program::add(Value value) {
   values.push_back(std::move(value));
   return static_cast<ValueId>(values.size() - 1);

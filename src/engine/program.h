@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,17 +30,32 @@ Shape stored_shape(Shape shape, Layout layout);
 // Constants are shared between plans, and their addresses identify packed weights.
 using Constant = std::shared_ptr<const StoredTensor>;
 
+// Where a channels-last value lies in the memory of a wider one. That one has a Nest too.
+struct Nest {
+  ValueId whole;
+  int64_t first_channel;
+  int64_t pixel_stride;
+};
+
 struct Value {
   TensorType type;  // Undefined until inferred.
   Layout layout = Layout::standard;
   Constant constant;  // Holds the elements; the shape that counts is the one in `type`.
+  std::optional<Nest> nest;
 
   static Value of(const Tensor& tensor);
   // The elements of a constant.
   Tensor load() const;
   // For a channels-last value, the elements from one pixel to the next. Fast kernels ask this and
   // never assume that it is the number of channels.
-  int64_t pixel_stride() const { return type.shape[1]; }
+  int64_t pixel_stride() const { return nest ? nest->pixel_stride : type.shape[1]; }
+  // For each axis, the elements from one index to the next.
+  Shape strides() const;
+  // Whether it shares the memory of the other's channels from this one on.
+  bool lies_in(const Value& other, int64_t channel) const {
+    return nest && other.nest && nest->whole == other.nest->whole &&
+           nest->first_channel == other.nest->first_channel + channel;
+  }
 };
 
 // What fusion has moved into an operation, whose output is now
@@ -49,6 +65,8 @@ struct Fused {
   std::vector<float> scale;
   std::vector<float> shift;
   Activation activation;
+  // Moves the residual behind the activation, which must be one that takes its own pass.
+  bool residual_comes_last = false;
 };
 
 // Where fusion puts the residual among an operation's inputs, after those of the operator.
@@ -79,6 +97,8 @@ struct Program {
   std::vector<Operation> operations;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
+  // Those that passes made in place of the model's.
+  std::vector<std::shared_ptr<const Node>> made_nodes;
 
   ValueId add(Value value);
   // For each value, how many operands and graph outputs name it.

@@ -25,6 +25,19 @@ std::shared_ptr<const PackedWeights> WeightCache::get(const Constant& source,
   return packed;
 }
 
+Constant WeightCache::derived(const Constant& source, const std::vector<int64_t>& form,
+                              StoredTensor made) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(derived_, [](const auto& entry) { return entry.second.expired(); });
+  auto& entry = derived_[{reinterpret_cast<uintptr_t>(source.get()), form, {}}];
+  Constant held = entry.lock();
+  if (!held) {
+    held = std::make_shared<StoredTensor>(std::move(made));
+    entry = held;
+  }
+  return held;
+}
+
 size_t WeightCache::bytes() const {
   const std::scoped_lock lock(mutex_);
   size_t total = 0;

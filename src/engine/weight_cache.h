@@ -24,6 +24,9 @@ class WeightCache {
   std::shared_ptr<const PackedWeights> get(const Constant& source, const std::vector<int64_t>& form,
                                            const std::vector<float>& scale, int64_t count,
                                            const std::function<void(float*)>& pack);
+  // A constant that is computed from another. It must hold its source, and `form` all else that it
+  // depends on. Returns the one that is in use already, so that what is packed from it is shared.
+  Constant derived(const Constant& source, const std::vector<int64_t>& form, StoredTensor made);
   size_t bytes() const;
 
  private:
@@ -31,6 +34,7 @@ class WeightCache {
 
   mutable std::mutex mutex_;
   std::map<Key, std::weak_ptr<const PackedWeights>> entries_;
+  std::map<Key, std::weak_ptr<const StoredTensor>> derived_;
 };
 
 }  // namespace runoff::engine

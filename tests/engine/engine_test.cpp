@@ -88,6 +88,28 @@ TEST(Engine, RefusesWhatItCannotDoBeforeTheFirstRun) {
   doubles.output(doubles.node("Conv", {image, image}));
   EXPECT_TRUE(refuses(doubles, "not float64"));
 
+  for (const auto& [name, value] :
+       Attributes{{"mode", "cubic"},
+                  {"antialias", 1},
+                  {"coordinate_transformation_mode", "tf_crop_and_resize"},
+                  {"keep_aspect_ratio_policy", "not_larger"}}) {
+    Network resize;
+    resize.output(
+        resize.node("Resize", {resize.input({4}), "", "", resize.integers({2})}, {{name, value}}));
+    EXPECT_TRUE(refuses(resize, name));
+  }
+
+  Network transposed;
+  transposed.output(transposed.node("ConvTranspose",
+                                    {transposed.input({1, 1, 4}), transposed.weight({1, 1, 2})},
+                                    {{"output_shape", Shape{5}}}));
+  EXPECT_TRUE(refuses(transposed, "output_shape"));
+
+  Network training;
+  const Tensor yes = Tensor::of(DType::boolean, {}, Shape{1});
+  training.output(training.node("Dropout", {training.input({4}), "", training.constant(yes)}));
+  EXPECT_TRUE(refuses(training, "training_mode"));
+
   Network future(1, 999);
   future.output(future.node("Relu", {future.input({1})}));
   EXPECT_TRUE(refuses(future, "opset 999"));

@@ -49,6 +49,19 @@ std::string Network::batch_normalization(const std::string& image, int64_t chann
                                      weight({channels}), constant(uniform({channels}, 0.5, 2))});
 }
 
+std::string Network::silu(const std::string& value) {
+  return node("Mul", {value, node("Sigmoid", {value})});
+}
+
+Names Network::split(const std::string& whole, const Shape& sizes, int64_t axis) {
+  node("Split", {whole, integers(sizes)}, {{"axis", axis}});
+  Names& parts = model.graph.nodes.back().outputs;
+  while (parts.size() < sizes.size()) {
+    parts.push_back(fresh_name());
+  }
+  return parts;
+}
+
 void Network::output(const std::string& name) {
   model.graph.outputs.push_back({.name = name});
 }

@@ -31,6 +31,9 @@ class Network {
   // With a bias, and padded to keep the image's size.
   std::string conv(const std::string& image, int64_t channels, int64_t filters, int64_t kernel = 3);
   std::string batch_normalization(const std::string& image, int64_t channels);
+  // As exporters write it: x * Sigmoid(x).
+  std::string silu(const std::string& value);
+  Names split(const std::string& whole, const Shape& sizes, int64_t axis = 1);
   void output(const std::string& name);
 
   std::unique_ptr<Engine> load(const Options& options = {}) const;

@@ -21,9 +21,9 @@ def ints(*values):
     return np.array(values, np.int64)
 
 
-def use(op_type, *operands, **attributes):
-    """The first operand is a graph input, the others are weights, and None is left out."""
-    return op_type, operands, attributes
+def use(op_type, *operands, outputs=1, fed=True, **attributes):
+    """The first operand is a graph input if `fed`, the others are weights, and None is left out."""
+    return op_type, operands, outputs, fed, attributes
 
 
 def arithmetic():
@@ -61,6 +61,98 @@ def windows():
     yield use("BatchNormalization", image, *floats(3, 6), abs(floats(6)), epsilon=0.01)
 
 
+def transposed_convolutions():
+    image = floats(2, 6, 5, 4)
+    yield use("ConvTranspose", image, floats(6, 5, 2, 2), floats(5), strides=[2, 2])
+    yield use("ConvTranspose", image, floats(6, 3, 4, 4), strides=[2, 2], pads=[1, 1, 1, 1])
+    odd = dict(strides=[2, 3], pads=[1, 0, 0, 2], output_padding=[1, 2])
+    yield use("ConvTranspose", image, floats(6, 2, 3, 4), floats(6), group=3, **odd)
+    yield use("ConvTranspose", image, floats(6, 2, 2, 1), dilations=[2, 1], **odd)
+    yield use("ConvTranspose", floats(1, 2, 7), floats(2, 3, 5), strides=[2], auto_pad="VALID")
+    yield use("ConvTranspose", floats(1, 2, 3, 2, 4), floats(2, 1, 2, 3, 2), strides=[2, 1, 2])
+
+
+def functions():
+    values = floats(3, 7) * 3
+    for op_type in ("HardSwish", "HardSigmoid", "LeakyRelu", "Floor", "Ceil", "Exp", "Erf"):
+        yield use(op_type, values)
+    for op_type in ("Sqrt", "Log", "Reciprocal"):
+        yield use(op_type, abs(values) + 0.1)
+    for op_type in ("Abs", "Neg"):
+        yield use(op_type, values)
+        yield use(op_type, whole(np.int64, 9))
+    yield use("HardSigmoid", values, alpha=0.4, beta=0.3)
+    yield use("LeakyRelu", values, alpha=-1.5)
+    yield use("PRelu", floats(2, 3, 4, 5), floats(3, 1, 1))
+    yield use("PRelu", values, floats(1))
+    yield use("Clip", whole(np.int64, 9), np.int64(-20))
+    yield use("CastLike", values, ints(1))
+    yield use("CastLike", values, ints(1), fed=False)
+    yield use("Dropout", values, np.float32(0.5), np.bool_(False))
+    yield use("Pow", abs(values), floats(7))
+    yield use("Pow", values, ints(3))
+    yield use("Pow", whole(np.int64, 4), ints(0, 1, 2, 5))
+    for fmod in (0, 1):
+        yield use("Mod", whole(np.int64, 6, 4), ints(7, -3, 1, -1), fmod=fmod)
+    yield use("Mod", values, floats(7), fmod=1)
+    for op_type in ("Max", "Min"):
+        yield use(op_type, values, floats(3, 1))
+        yield use(op_type, whole(np.int64, 4), whole(np.int64, 3, 1), ints(5))
+        yield use(op_type, values)
+
+
+def logic():
+    for op_type in ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"):
+        yield use(op_type, ints([1], [2], [3]), ints(2, 3))
+        yield use(op_type, np.float32([0, 1, 2, np.nan]), np.float32(1))
+    for op_type in ("And", "Or", "Equal"):
+        yield use(op_type, np.array([[True], [False]]), np.array([True, False]))
+    yield use("Not", floats(9) > 0)
+    yield use("Where", floats(3, 1) > 0, floats(4), floats(2, 1, 1))
+    yield use("Where", floats(9) > 0, ints(1), whole(np.int64, 9))
+
+
+def generation():
+    yield use("ConstantOfShape", ints(2, 3), fed=False)
+    yield use("ConstantOfShape", ints(4), value=numpy_helper.from_array(ints(-7)), fed=False)
+    for bounds in (ints(3, 10, 3), ints(5, -4, -3), ints(2, 1, 1), np.float32([0.5, 4, 0.75])):
+        yield use("Range", *bounds, fed=False)
+    yield use("Expand", floats(3, 1), ints(2, 1, 5))
+    yield use("Expand", whole(np.int32, 2, 3), ints(1))
+
+
+def resizing():
+    image = floats(2, 3, 5, 6)
+    larger_and_smaller = [(np.float32([1, 1, 2, 1.7]),), (None, ints(2, 3, 3, 1))]
+    for coordinates in (
+        "half_pixel",
+        "half_pixel_symmetric",
+        "pytorch_half_pixel",
+        "align_corners",
+        "asymmetric",
+    ):
+        for target in larger_and_smaller:
+            common = dict(coordinate_transformation_mode=coordinates)
+            yield use("Resize", image, None, *target, mode="linear", **common)
+            for rounding in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"):
+                yield use("Resize", image, None, *target, nearest_mode=rounding, **common)
+    yield use("Resize", image, None, None, ints(9, 4), axes=[3, 2], mode="linear")
+    yield use("Resize", image, None, np.float32([1, 2, 1, 0.5]))
+    yield use("Resize", floats(1, 2, 3, 2, 4), None, np.float32([1, 1, 2, 2, 2]), mode="linear")
+
+
+def resizing_without_modes():
+    for mode in ("nearest", "linear"):
+        yield use("Resize", floats(1, 2, 5, 6), np.float32([1, 1, 2.5, 0.6]), mode=mode)
+
+
+def resizing_with_empty_lists():
+    image, nothing = floats(1, 2, 5, 6), np.float32([])
+    yield use("Resize", image, nothing, nothing, ints(1, 2, 7, 9), mode="linear")
+    shifted = dict(coordinate_transformation_mode="tf_half_pixel_for_nn")
+    yield use("Resize", image, nothing, np.float32([1, 1, 3, 1.5]), **shifted)
+
+
 def matrices():
     yield use("Gemm", floats(3, 5), floats(4, 5), floats(4), transB=1, alpha=0.5, beta=-2.0)
     yield use("Gemm", floats(5, 3), floats(5, 4), floats(3, 1), transA=1)
@@ -89,6 +181,16 @@ def axes():
     yield use("Shape", block)
     yield use("Squeeze", floats(1, 3, 1))
     yield use("ReduceMean", block, keepdims=0)
+    yield use("GlobalMaxPool", floats(2, 3, 4, 5))
+    for op_type in ("ReduceMax", "ReduceMin", "ReduceSum", "ReduceProd"):
+        yield use(op_type, block, ints(-1, 0), keepdims=0)
+        yield use(op_type, whole(np.int64, 3))
+    for mode in ("constant", "edge", "reflect", "wrap"):
+        yield use("Pad", block, ints(0, 2, 1, 1, 0, 3), mode=mode)
+        yield use("Pad", whole(np.int64, 3, 4), ints(2, 1), None, ints(-1), mode=mode)
+    yield use("Pad", block, ints(0, -1, 2, 0, 1, -3), np.float32(7))
+    yield use("Split", block, ints(1, 0, 3), axis=-1, outputs=3)
+    yield use("Split", whole(np.int32, 7, 2), num_outputs=3, outputs=3)
 
 
 def with_lists_as_attributes():
@@ -98,6 +200,11 @@ def with_lists_as_attributes():
     yield use("Squeeze", floats(1, 3, 1), axes=[2])
     yield use("Unsqueeze", block, axes=[0, 4])
     yield use("ReduceMean", block, axes=[0, 2])
+    yield use("ReduceSum", block, axes=[1])
+    yield use("Split", block, split=[2, 1], axis=1, outputs=2)
+    yield use("Split", block, axis=2, outputs=2)
+    yield use("Pad", block, pads=[0, 1, 2, 1, 0, 0], value=1.5)
+    yield use("Upsample", floats(1, 2, 3, 4), np.float32([1, 1, 2, 3]))
     yield use("Softmax", block)
 
 
@@ -114,39 +221,49 @@ def with_lists_as_inputs():
     yield use("ArgMax", np.float32([[1, 3, 3]]), axis=1, select_last_index=1)
 
 
+def newest():
+    yield use("Swish", floats(3, 7) * 3)
+    yield use("Swish", floats(3, 7), alpha=1.7)
+
+
 def build(uses, opset):
     """One model with all the uses side by side, and its inputs."""
     nodes, weights, feeds = [], [], {}
-    for number, (op_type, operands, attributes) in enumerate(uses):
+    for number, (op_type, operands, count, fed, attributes) in enumerate(uses):
         names = [f"in{number}_{slot}" * (it is not None) for slot, it in enumerate(operands)]
-        feeds[names[0]] = np.asarray(operands[0])
-        weights += [
-            numpy_helper.from_array(np.asarray(operand), name)
-            for name, operand in zip(names[1:], operands[1:], strict=True)
-            if name
-        ]
-        nodes.append(helper.make_node(op_type, names, [f"{op_type}_{number}"], **attributes))
+        given = {name: np.asarray(it) for name, it in zip(names, operands, strict=True) if name}
+        if fed:
+            feeds[names[0]] = given.pop(names[0])
+        weights += [numpy_helper.from_array(operand, name) for name, operand in given.items()]
+        results = [f"{op_type}_{number}_{slot}" for slot in range(count)]
+        nodes.append(helper.make_node(op_type, names, results, **attributes))
     inputs = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(it.dtype), it.shape)
         for name, it in feeds.items()
     ]
-    outputs = [helper.make_empty_tensor_value_info(node.output[0]) for node in nodes]
+    outputs = [helper.make_empty_tensor_value_info(name) for node in nodes for name in node.output]
     graph = helper.make_graph(nodes, "uses", inputs, outputs, weights)
     model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", opset)])
     return onnx.shape_inference.infer_shapes(model), feeds
 
 
-GROUPS = {
-    group.__name__: build(list(group()), 9 if group is with_lists_as_attributes else 19)
-    for group in (
-        arithmetic,
-        windows,
-        matrices,
-        axes,
-        with_lists_as_attributes,
-        with_lists_as_inputs,
-    )
+OPSETS = {
+    arithmetic: 19,
+    windows: 19,
+    transposed_convolutions: 19,
+    functions: 19,
+    logic: 19,
+    generation: 19,
+    resizing: 19,
+    resizing_without_modes: 10,
+    resizing_with_empty_lists: 11,
+    matrices: 19,
+    axes: 19,
+    with_lists_as_attributes: 9,
+    with_lists_as_inputs: 19,
+    newest: 24,
 }
+GROUPS = {group.__name__: build(list(group()), opset) for group, opset in OPSETS.items()}
 
 
 @pytest.mark.parametrize("kernels", ["reference", "fast"])
@@ -165,7 +282,7 @@ def test_operators_agree_with_onnxruntime(runoff, tmp_path, group, kernels):
         name = output.name
         assert (got[name].dtype, got[name].shape) == (want.dtype, want.shape), name
         if want.dtype.kind == "f":
-            tolerance = 1e-5 * np.abs(want).max()
+            tolerance = 1e-5 * np.abs(want).max(initial=0)
             np.testing.assert_allclose(got[name], want, rtol=0, atol=tolerance, err_msg=name)
         else:
             np.testing.assert_array_equal(got[name], want, err_msg=name)

@@ -77,6 +77,22 @@ std::vector<std::string> fuzz_seeds() {
             node("ReduceMean", {"t"}, "m", list("axes", {2})) + node("Squeeze", {"m", "1"}, "q") +
             node("ArgMax", {"q"}, "a") + node("Div", {"a", "1"}, "d") +
             node("Cast", {"d"}, "e", integer("to", 2)) + node("MatMulInteger", {"e", "e"}, "y")),
+      model(image + floats("w", {2, 2, 3, 3}) + floats("k", {4, 2, 3, 2}) +
+            integers("p", {0, 0, 1, 0, 0, 0, 1, 2}) + integers("z", {2, 4, 7, 3}) +
+            integers("1", {1}) + integers("3", {3}) + node("Pad", {"x", "p"}, "d") +
+            node("Conv", {"d", "w"}, "c") + node("Sigmoid", {"c"}, "s") +
+            node("Mul", {"c", "s"}, "m") + node("Add", {"m", "x"}, "a") +
+            node("Concat", {"a", "m"}, "j", integer("axis", 1)) +
+            node("Resize", {"j", "", "", "z"}, "r") +
+            node("ConvTranspose", {"r", "k"}, "t", pads + list("strides", {2, 2})) +
+            node("Slice", {"t", "1", "3", "1"}, "l") + node("HardSwish", {"l"}, "y")),
+      model(image + integers("0", {0}) + integers("1", {1}) + integers("4", {4}) +
+            node("Range", {"0", "4", "1"}, "r") + node("Shape", {"x"}, "s") +
+            node("Mod", {"s", "4"}, "m") + node("Pow", {"m", "r"}, "p") +
+            node("Less", {"p", "r"}, "l") + node("Expand", {"l", "s"}, "e") +
+            node("ConstantOfShape", {"4"}, "c") + node("Where", {"e", "c", "x"}, "w") +
+            node("Split", {"w"}, "t", integer("axis", 1)) + node("Max", {"t", "c"}, "a") +
+            node("ReduceSum", {"a", "1"}, "y")),
   };
 }
 

@@ -31,12 +31,20 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
       forced != tiles.end()) {
     return *forced;
   }
-  // A larger tile takes more memory and rounds worse, so it must win clearly.
+  // A larger tile rounds worse, so it must win clearly.
   constexpr double margin = 0.93;
+  // Packed weights cost memory and time to start: each megabyte must save 30 microseconds of a
+  // core.
+  constexpr double cycles_per_byte = 0.09;
+  const auto rent = [&](int64_t floats_per_filter) {
+    const auto bytes = static_cast<double>(floats_per_filter * problem.filters) * sizeof(float);
+    return cycles_per_byte * bytes / target.pool.threads();
+  };
   int64_t best = 0;
-  double best_cycles = direct_cycles(problem, target);
+  double best_cycles = direct_cycles(problem, target) + rent(problem.taps() * problem.channels);
   for (const int64_t tile : tiles) {
-    const double cycles = winograd_cycles(problem, tile, target);
+    const double cycles =
+        winograd_cycles(problem, tile, target) + rent(winograd_depth(problem, tile));
     if (cycles < margin * best_cycles) {
       best = tile;
       best_cycles = cycles;
@@ -46,7 +54,12 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
 }
 
 Routine prepare(const Call& call, const Target& target) {
-  const Convolution problem = describe_convolution(call);
+  return prepare_convolution(describe_convolution(call), target);
+}
+
+}  // namespace
+
+Routine prepare_convolution(const Convolution& problem, const Target& target) {
   if (Strips::suit(problem, target.simd)) {
     return Strips(problem, target).routine();
   }
@@ -56,8 +69,6 @@ Routine prepare(const Call& call, const Target& target) {
   const int64_t tile = choose_winograd_tile(problem, target);
   return tile == 0 ? prepare_direct(problem, target) : prepare_winograd(problem, tile, target);
 }
-
-}  // namespace
 
 Convolution describe_convolution(const Call& call) {
   const ops::Window window = ops::convolution_window(call);
@@ -93,6 +104,7 @@ void Convolution::apply(const Fused& fused, float alpha, const std::vector<float
     bias[filter] = static_cast<float>((own_bias.empty() ? 0 : own_bias[filter]) * scale + shift);
   }
   activation = fused.activation;
+  residual_comes_last = fused.residual_comes_last;
 }
 
 const FastKernel convolution{accepts, layouts, prepare, 1};

@@ -54,6 +54,7 @@ struct Convolution {
   // For each filter of each group, and then zeros enough to load a vector from anywhere.
   std::vector<float> bias;
   Activation activation;
+  bool residual_comes_last = false;
 
   int64_t taps() const { return height.kernel * width.kernel; }
   int64_t pixels() const { return batch * height.output * width.output; }
@@ -66,9 +67,15 @@ struct Convolution {
                           input_stride);
   }
   Epilogue epilogue(const Buffers& buffers) const {
-    return {
-        buffers.output<float>(), output_stride, bias.data(), buffers.input<float>(residual_slot),
-        residual_stride,         activation};
+    const auto* residual = buffers.input<float>(residual_slot);
+    return {.output = buffers.output<float>(),
+            .output_stride = output_stride,
+            .bias = bias.data(),
+            .residual = residual_comes_last ? nullptr : residual,
+            .residual_stride = residual_stride,
+            .activation = activation,
+            .addend = residual_comes_last ? residual : nullptr,
+            .addend_stride = residual_stride};
   }
 
   // Sets the scale, bias and activation for fused(alpha * sum + own_bias). `own_bias` has a value
@@ -78,6 +85,8 @@ struct Convolution {
 
 // Of a Conv that the fast kernel accepts.
 Convolution describe_convolution(const Call& call);
+// By the method that is expected to be fastest.
+Routine prepare_convolution(const Convolution& problem, const Target& target);
 
 // Any convolution. Only the last function packs weights.
 double direct_cycles(const Convolution& convolution, const Target& target);
@@ -98,6 +107,8 @@ DirectParts prepare_direct_parts(const Convolution& convolution, const Target& t
 // Winograd's method, with one of the tile sizes that the first function gives.
 std::vector<int64_t> winograd_tiles(const Convolution& convolution, const Simd& simd);
 double winograd_cycles(const Convolution& convolution, int64_t tile, const Target& target);
+// The packed floats of one filter.
+int64_t winograd_depth(const Convolution& convolution, int64_t tile);
 Routine prepare_winograd(const Convolution& convolution, int64_t tile, const Target& target);
 
 // For groups of one channel and one filter.

@@ -1,16 +1,24 @@
 // The activations and the arithmetic that fusion left alone. They keep the layout that they find.
-#include <array>
-
 #include "engine/cpu/kernels.h"
+#include "engine/cpu/loops.h"
 #include "engine/cpu/simd.h"
-#include "engine/cpu/split.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
 
 namespace runoff::engine::cpu {
 namespace {
 
-constexpr double cycles_per_element = 0.5;
+// Every value is dense along its innermost axis, so the strides of the columns are 0 or 1.
+Operand operand_of(const Loops& loops, const Loops::Part& part, const Buffers& buffers,
+                   size_t slot) {
+  return {buffers.input<float>(slot) + part.offsets[1 + slot], loops.rows().strides[1 + slot],
+          loops.columns().strides[1 + slot] == 0};
+}
+
+Area area_of(const Loops& loops, const Loops::Part& part, const Buffers& buffers) {
+  return {buffers.output<float>() + part.offsets[0], loops.rows().strides[0], part.rows,
+          part.columns};
+}
 
 bool accepts_activation(const Call& call) {
   return ops::activation_of(call).has_value();
@@ -21,13 +29,12 @@ Layouts activation_layouts(const Call& call) {
 }
 
 Routine prepare_activation(const Call& call, const Target& target) {
-  const Kernel kernel = [function = ops::activation_of(call).value_or(Activation()),
-                         count = element_count(call.shape(0)),
+  const Loops loops(call.shape(0), {call.output().strides(), call.input(0).strides()});
+  const Kernel kernel = [function = ops::activation_of(call).value_or(Activation()), loops,
                          &simd = target.simd](const Buffers& buffers) {
-    const double cycles = cycles_per_element * static_cast<double>(count);
-    for_ranges(*buffers.pool, count, cycles, [&](Range range) {
-      simd.activate(function, buffers.input<float>(0) + range.first,
-                    buffers.output<float>() + range.first, range.size());
+    loops.each(*buffers.pool, [&](const Loops::Part& part) {
+      simd.activate(function, operand_of(loops, part, buffers, 0), {},
+                    area_of(loops, part, buffers));
     });
   };
   return {kernel, "elementwise"};
@@ -61,81 +68,42 @@ Layouts arithmetic_layouts(const Call& call) {
   return wanted;
 }
 
-struct Axis {
-  int64_t size;
-  std::array<int64_t, 2> strides;
-};
-
-// The output's axes in memory, innermost first. Those that both operands run through as one are
-// merged, so the innermost is as long as can be, and its strides are 0 or 1.
-std::vector<Axis> merged_axes(const Call& call) {
-  const Layout layout = call.output().layout;
-  const Shape sizes = stored_shape(call.output().type.shape, layout);
-  const Shape left = ops::broadcast_strides(stored_shape(padded_shape(call, 0), layout), sizes);
-  const Shape right = ops::broadcast_strides(stored_shape(padded_shape(call, 1), layout), sizes);
-  std::vector<Axis> axes;
-  for (size_t index = sizes.size(); index-- > 0;) {
-    if (sizes[index] == 1) {
-      continue;
-    }
-    if (!axes.empty() && left[index] == axes.back().strides[0] * axes.back().size &&
-        right[index] == axes.back().strides[1] * axes.back().size) {
-      axes.back().size *= sizes[index];
-    } else {
-      axes.push_back({sizes[index], {left[index], right[index]}});
-    }
-  }
-  return axes.empty() ? std::vector<Axis>{{1, {0, 0}}} : axes;
-}
-
 Arithmetic arithmetic_of(const Operation& operation) {
-  if (operation.is("Add")) {
-    return Arithmetic::add;
-  }
-  if (operation.is("Sub")) {
-    return Arithmetic::subtract;
-  }
-  return operation.is("Mul") ? Arithmetic::multiply : Arithmetic::divide;
-}
-
-struct Combination {
-  const Simd& simd;
-  Arithmetic arithmetic;
-  std::vector<Axis> axes;
-  int64_t count;
-
-  void operator()(const Buffers& buffers) const {
-    const double cycles = cycles_per_element * static_cast<double>(count);
-    for_ranges(*buffers.pool, count, cycles, [&](Range range) {
-      for (int64_t next = range.first; next < range.last;) {
-        const int64_t length = std::min(axes[0].size - next % axes[0].size, range.last - next);
-        simd.combine(arithmetic, operand(buffers, 0, next), operand(buffers, 1, next),
-                     buffers.output<float>() + next, length);
-        next += length;
-      }
-    });
-  }
-
-  Operand operand(const Buffers& buffers, size_t slot, int64_t index) const {
-    const auto* data = buffers.input<float>(slot);
-    for (const Axis& axis : axes) {
-      data += index % axis.size * axis.strides[slot];
-      index /= axis.size;
+  using enum Arithmetic;
+  constexpr auto names = std::to_array<std::pair<std::string_view, Arithmetic>>({{"Add", add},
+                                                                                 {"Sub", subtract},
+                                                                                 {"Mul", multiply},
+                                                                                 {"Div", divide},
+                                                                                 {"Max", maximum},
+                                                                                 {"Min", minimum}});
+  for (const auto& [name, kind] : names) {
+    if (operation.is(name)) {
+      return kind;
     }
-    return {data, axes[0].strides[slot] == 0};
   }
-};
+  return leak;
+}
 
 Routine prepare_arithmetic(const Call& call, const Target& target) {
-  return {Combination{target.simd, arithmetic_of(call.operation()), merged_axes(call),
-                      element_count(call.output().type.shape)},
-          "elementwise"};
+  const Shape& shape = call.output().type.shape;
+  const auto strides = [&](size_t slot) {
+    return ops::broadcast_strides(call.shape(slot), shape, call.input(slot).strides());
+  };
+  const Loops loops(shape, {call.output().strides(), strides(0), strides(1)});
+  const Kernel kernel = [kind = arithmetic_of(call.operation()), loops,
+                         &simd = target.simd](const Buffers& buffers) {
+    loops.each(*buffers.pool, [&](const Loops::Part& part) {
+      simd.combine(kind, operand_of(loops, part, buffers, 0), operand_of(loops, part, buffers, 1),
+                   area_of(loops, part, buffers));
+    });
+  };
+  return {kernel, "elementwise"};
 }
 
 }  // namespace
 
 const FastKernel activation{accepts_activation, activation_layouts, prepare_activation};
-const FastKernel arithmetic{[](const Call&) { return true; }, arithmetic_layouts,
-                            prepare_arithmetic};
+const FastKernel arithmetic{[](const Call& call) { return call.input_count() == 2; },
+                            arithmetic_layouts, prepare_arithmetic};
 
 }  // namespace runoff::engine::cpu

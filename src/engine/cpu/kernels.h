@@ -7,15 +7,21 @@ namespace runoff::engine::cpu {
 
 // convolution.cpp
 extern const FastKernel convolution;
+// copy.cpp
+extern const FastKernel joining, pad, selection;
 // elementwise.cpp
 extern const FastKernel activation, arithmetic;
-// joining.cpp
-extern const FastKernel joining;
 // matrix.cpp
 extern const FastKernel matrix_product;
+// planar.cpp
+extern const FastKernel planar_convolution;
 // pooling.cpp
 extern const FastKernel pooling;
 // resize.cpp
 extern const FastKernel resize;
+// softmax.cpp
+extern const FastKernel softmax;
+// transposed.cpp
+extern const FastKernel transposed_convolution;
 
 }  // namespace runoff::engine::cpu

@@ -1,4 +1,4 @@
-// MaxPool, AveragePool, and the mean over a whole image, on channels-last data.
+// MaxPool, AveragePool, and the mean or maximum over a whole image, on channels-last data.
 #include "engine/cpu/kernels.h"
 #include "engine/cpu/sliding.h"
 #include "engine/ops/ops.h"
@@ -13,7 +13,8 @@ bool accepts(const Call& call) {
   }
   std::vector<bool> spatial(rank, true);
   spatial[0] = spatial[1] = false;
-  return !call.operation().is("ReduceMean") || ops::reduced_axes(call) == spatial;
+  return !call.operation().definition->name.starts_with("Reduce") ||
+         ops::reduced_axes(call) == spatial;
 }
 
 Layouts layouts(const Call& /*call*/) {
@@ -40,7 +41,8 @@ Routine prepare(const Call& call, const Target& target) {
       .counts_padding = call.operation().is("AveragePool") && call.flag("count_include_pad"),
       .epilogue = {.output_stride = call.output().pixel_stride()}};
   const Simd& simd = target.simd;
-  const auto reduce_row = call.operation().is("MaxPool") ? simd.max_pool : simd.average_pool;
+  const bool takes_maximum = call.operation().definition->name.find("Max") != std::string::npos;
+  const auto reduce_row = takes_maximum ? simd.max_pool : simd.average_pool;
   const Kernel kernel = [=, batch = call.shape(0)[0], lanes = simd.lanes](const Buffers& buffers) {
     WindowRow first = geometry;
     first.image = buffers.input<float>(0);

@@ -14,7 +14,8 @@
 
 namespace runoff::engine::cpu {
 
-// Where results go, and what happens on the way: output = activation(result + bias + residual).
+// Where results go, and what happens on the way:
+//   output = activation(result + bias + residual) + addend.
 struct Epilogue {
   float* output = nullptr;
   int64_t output_stride = 0;
@@ -22,6 +23,9 @@ struct Epilogue {
   const float* residual = nullptr;  // Optional.
   int64_t residual_stride = 0;
   Activation activation;
+  // Optional, and heeded only with an activation that takes its own pass.
+  const float* addend = nullptr;
+  int64_t addend_stride = 0;
 
   // The same for the results from this row and column on.
   Epilogue from(int64_t row, int64_t column) const {
@@ -29,6 +33,7 @@ struct Epilogue {
     moved.output += row * output_stride + column;
     moved.bias = bias == nullptr ? nullptr : bias + column;
     moved.residual = residual == nullptr ? nullptr : residual + row * residual_stride + column;
+    moved.addend = addend == nullptr ? nullptr : addend + row * addend_stride + column;
     return moved;
   }
 };
@@ -49,8 +54,8 @@ struct Product {
   // which this many vectors in each row are not padding. A vector then holds half as many columns,
   // so a narrow panel wastes fewer lanes and has more sums in flight.
   int64_t paired_vectors = 0;
-  // This many floats after the weights are needed next, and are fetched meanwhile.
-  int64_t upcoming = 0;
+  // What is needed next, and is fetched meanwhile.
+  std::span<const float> upcoming;
   Epilogue epilogue;
 };
 
@@ -126,12 +131,23 @@ struct ResizedRow {
   int64_t output_stride = 0;
 };
 
-enum class Arithmetic { add, subtract, multiply, divide };
+// `leak` multiplies the left operand by the right where the left is negative.
+enum class Arithmetic { add, subtract, multiply, divide, maximum, minimum, leak };
 
-// `count` floats, or one that is repeated.
+// Rows of floats to write.
+struct Area {
+  float* data;
+  int64_t stride;
+  int64_t rows;
+  int64_t columns;
+};
+
+// Rows of floats to read.
 struct Operand {
-  const float* data;
-  bool repeated;
+  const float* data = nullptr;
+  int64_t stride = 0;
+  // Whether a row is one float, for all columns.
+  bool repeated = false;
 };
 
 struct Simd {
@@ -148,9 +164,16 @@ struct Simd {
   void (*average_pool)(const WindowRow&);
   void (*depthwise)(const WindowRow&);
   void (*convolve_strip)(const Strip&);
-  // `output` may be `input`.
-  void (*activate)(const Activation&, const float* input, float* output, int64_t count);
-  void (*combine)(Arithmetic, Operand left, Operand right, float* output, int64_t count);
+  // `output` may be `input`. The addend is optional, and neither operand is repeated.
+  void (*activate)(const Activation&, Operand input, Operand addend, Area output);
+  void (*combine)(Arithmetic, Operand left, Operand right, Area output);
+  // One row: the bias plus a weighted sum of the rows of `planes`.
+  void (*mix_planes)(Operand planes, std::span<const float> weights, float bias, Area output);
+  // Down each column. The input has the output's stride.
+  void (*softmax)(const float* input, Area output);
+  void (*copy)(Operand source, Area target);
+  // The source has a row for each of the target's columns.
+  void (*transpose)(const float* source, int64_t source_stride, Area target);
   // Makes `count` pixels of three planes that lie `plane_stride` apart.
   void (*interleave_three)(const float* planes, int64_t plane_stride, float* pixels, int64_t count);
   void (*resize_row)(const ResizedRow&);

@@ -52,13 +52,16 @@ Shape broadcast_shapes(const Shape& left, const Shape& right) {
 }
 
 Shape broadcast_strides(const Shape& from, const Shape& to) {
+  return broadcast_strides(from, to, strides_of(from));
+}
+
+Shape broadcast_strides(const Shape& from, const Shape& to, const Shape& own) {
   if (broadcast_shapes(from, to) != to) {
     throw InputError("shape {} does not broadcast to {}", shape_text(from), shape_text(to));
   }
-  const Shape dense = strides_of(from);
   Shape strides(to.size(), 0);
   for (size_t axis = 0; axis < from.size(); ++axis) {
-    strides[to.size() - from.size() + axis] = from[axis] == 1 ? 0 : dense[axis];
+    strides[to.size() - from.size() + axis] = from[axis] == 1 ? 0 : own[axis];
   }
   return strides;
 }

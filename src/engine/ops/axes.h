@@ -25,5 +25,7 @@ AxisSplit split_at(const Shape& shape, size_t axis);
 Shape broadcast_shapes(const Shape& left, const Shape& right);
 // The strides that read a tensor of shape `from` as if it had shape `to`.
 Shape broadcast_strides(const Shape& from, const Shape& to);
+// The same for a tensor that is not dense, and has these strides.
+Shape broadcast_strides(const Shape& from, const Shape& to, const Shape& own);
 
 }  // namespace runoff::engine::ops

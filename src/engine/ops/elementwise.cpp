@@ -1,9 +1,7 @@
-// Arithmetic with broadcasting, activations and Cast.
+// Arithmetic with broadcasting.
 #include <cmath>
 #include <functional>
 
-#include "base/strided.h"
-#include "engine/ops/axes.h"
 #include "engine/ops/numeric.h"
 #include "engine/ops/ops.h"
 
@@ -36,79 +34,86 @@ struct Divide {
   }
 };
 
+// `floored` gives the result the divisor's sign, and otherwise it has the dividend's.
+struct Remainder {
+  bool floored;
+
+  template <class T>
+  T operator()(T left, T right) const {
+    T rest = 0;
+    if constexpr (std::is_integral_v<T>) {
+      const T whole = Wrapping<std::multiplies<>>{}(Divide{}(left, right), right);
+      rest = Wrapping<std::minus<>>{}(left, whole);
+    } else {
+      rest = std::fmod(left, right);
+    }
+    return floored && rest != 0 && (rest > 0) != (right > 0) ? static_cast<T>(rest + right) : rest;
+  }
+};
+
 template <class Function>
-Binding binary(const Call& call) {
+Binding binary(const Call& call, Function function = {}) {
   const DType dtype = call.common_dtype();
-  const Shape shape = broadcast_shapes(call.shape(0), call.shape(1));
-  const StridedWalk<2> walk(
-      shape, {broadcast_strides(call.shape(0), shape), broadcast_strides(call.shape(1), shape)});
+  const Broadcast<2> both = broadcast_inputs<2>(call);
   Kernel kernel = for_number(dtype, [&]<class T>(T) {
-    return [walk](const Buffers& buffers) {
+    return [walk = both.walk, function](const Buffers& buffers) {
       const T* left = buffers.input<T>(0);
       const T* right = buffers.input<T>(1);
       T* output = buffers.output<T>();
       walk.each([&](int64_t index, const auto& offsets) {
-        output[index] = convert<T>(Function{}(convert<Native<T>>(left[offsets[0]]),
-                                              convert<Native<T>>(right[offsets[1]])));
+        output[index] = convert<T>(
+            function(convert<Native<T>>(left[offsets[0]]), convert<Native<T>>(right[offsets[1]])));
       });
     };
   });
-  return {{{dtype, shape}}, std::move(kernel)};
+  return {{{dtype, both.shape}}, std::move(kernel)};
 }
 
-// Gives the maker of a kernel that applies `function` to each element.
-template <class Function>
-auto mapping(const Call& call, Function function) {
-  return [count = element_count(call.shape(0)), function]<class T>(T) {
-    return [count, function](const Buffers& buffers) {
-      const T* input = buffers.input<T>(0);
+// Of any number of inputs. Keeps NaN from any of them.
+Binding extreme(const Call& call, bool highest) {
+  Shape shape;
+  for (size_t slot = 0; slot < call.input_count(); ++slot) {
+    shape = broadcast_shapes(shape, call.shape(slot));
+  }
+  std::vector<StridedWalk<1>> walks;
+  for (size_t slot = 0; slot < call.input_count(); ++slot) {
+    walks.push_back({shape, {broadcast_strides(call.shape(slot), shape)}});
+  }
+  Kernel kernel = for_number(call.common_dtype(), [&]<class T>(T) {
+    return [walks, highest](const Buffers& buffers) {
       T* output = buffers.output<T>();
-      for (int64_t index = 0; index < count; ++index) {
-        output[index] = convert<T>(function(convert<Native<T>>(input[index])));
+      for (size_t slot = 0; slot < walks.size(); ++slot) {
+        walks[slot].each([&](int64_t index, const auto& at) {
+          const T value = buffers.input<T>(slot)[at[0]];
+          output[index] = slot == 0 ? value : more_extreme(output[index], value, highest);
+        });
       }
     };
-  };
+  });
+  return {{{call.dtype(0), shape}}, std::move(kernel)};
 }
 
-constexpr int64_t clip_bounds_become_inputs = 11;
-
-// The bounds of a Clip that has no inputs for them.
-Activation default_clip(const Call& call) {
-  const float most = std::numeric_limits<float>::max();
-  if (call.opset() >= clip_bounds_become_inputs) {
-    return {Activation::Kind::clamp, -most, most};
+// Exact until it wraps around. A negative power is rounded towards zero.
+int64_t integer_power(int64_t base, int64_t exponent) {
+  if (exponent < 0 && base != 1 && base != -1) {
+    return 0;
   }
-  return {Activation::Kind::clamp, call.node().get("min", -most), call.node().get("max", most)};
+  uint64_t result = 1;
+  auto factor = static_cast<uint64_t>(base);
+  for (auto bits = static_cast<uint64_t>(exponent); bits != 0; bits /= 2, factor *= factor) {
+    result *= bits % 2 == 1 ? factor : 1;
+  }
+  return static_cast<int64_t>(result);
 }
 
-std::optional<Activation> known_clip(const Call& call) {
-  Activation clamp = default_clip(call);
-  for (const auto& [slot, bound] : {std::pair(1, &clamp.lowest), std::pair(2, &clamp.highest)}) {
-    if (call.has(slot)) {
-      if (!call.input(slot).constant) {
-        return std::nullopt;
-      }
-      *bound = call.input(slot).load().at<float>(0);
-    }
-  }
-  return clamp;
+template <class T>
+T element(DType dtype, const std::byte* data, int64_t index) {
+  return visit_dtype(dtype, [&]<class Element>(Element) {
+    return convert<T>(reinterpret_cast<const Element*>(data)[index]);
+  });
 }
 
 }  // namespace
-
-std::optional<Activation> activation_of(const Call& call) {
-  const Operation& operation = call.operation();
-  if (operation.is("Relu")) {
-    return Activation{Activation::Kind::clamp, 0, std::numeric_limits<float>::infinity()};
-  }
-  if (operation.is("Sigmoid")) {
-    return Activation{Activation::Kind::sigmoid};
-  }
-  if (operation.is("Tanh")) {
-    return Activation{Activation::Kind::tanh};
-  }
-  return operation.is("Clip") ? known_clip(call) : std::nullopt;
-}
 
 Binding add(const Call& call) {
   return binary<Wrapping<std::plus<>>>(call);
@@ -126,63 +131,50 @@ Binding div(const Call& call) {
   return binary<Divide>(call);
 }
 
-Binding relu(const Call& call) {
-  // In this order std::max lets NaN through.
-  const auto function = []<class T>(T value) { return std::max(value, T{0}); };
-  return {{call.type(0)}, for_number(call.dtype(0), mapping(call, function))};
+Binding mod(const Call& call) {
+  return binary(call, Remainder{.floored = !call.flag("fmod")});
 }
 
-Binding clip(const Call& call) {
+Binding max(const Call& call) {
+  return extreme(call, true);
+}
+
+Binding min(const Call& call) {
+  return extreme(call, false);
+}
+
+Binding prelu(const Call& call) {
   call.require_float32();
-  for (const size_t slot : {1, 2}) {
-    if (call.has(slot) &&
-        (call.opset() < clip_bounds_become_inputs || element_count(call.shape(slot)) != 1)) {
-      throw InputError("a bound must be an attribute before opset 11 and one number from then on");
-    }
-  }
-  return {{call.type(0)},
-          [count = element_count(call.shape(0)),
-           fallback = default_clip(call)](const Buffers& buffers) {
-            const auto bound = [&](size_t slot, float otherwise) {
-              const auto* given = buffers.input<float>(slot);
-              return given == nullptr ? otherwise : *given;
-            };
-            const float lowest = bound(1, fallback.lowest);
-            const float highest = bound(2, fallback.highest);
-            for (int64_t index = 0; index < count; ++index) {
+  const Shape& shape = call.shape(0);
+  const StridedWalk<1> slopes(shape, {broadcast_strides(call.shape(1), shape)});
+  return {{call.type(0)}, [slopes](const Buffers& buffers) {
+            slopes.each([&](int64_t index, const auto& at) {
+              const float value = buffers.input<float>(0)[index];
               buffers.output<float>()[index] =
-                  std::min(std::max(buffers.input<float>(0)[index], lowest), highest);
-            }
+                  value < 0 ? value * buffers.input<float>(1)[at[0]] : value;
+            });
           }};
 }
 
-Binding sigmoid(const Call& call) {
-  const auto function = [](auto value) { return 1 / (1 + std::exp(-value)); };
-  return {{call.type(0)}, for_floating(call.dtype(0), mapping(call, function))};
-}
-
-Binding tanh(const Call& call) {
-  const auto function = [](auto value) { return std::tanh(value); };
-  return {{call.type(0)}, for_floating(call.dtype(0), mapping(call, function))};
-}
-
-Binding cast(const Call& call) {
-  const int64_t code = call.integer("to", 0);
-  if (code <= 0 || code > std::numeric_limits<int32_t>::max()) {
-    throw InputError("attribute to does not name a type");
-  }
-  const DType from = call.dtype(0);
-  const auto to = static_cast<DType>(code);
-  if (dtype_size(to) == 0) {
-    throw UnsupportedError("tensors of type {} are not supported", dtype_name(to));
-  }
-  if (from == to) {
-    return identity(call);
-  }
-  return {{{to, call.shape(0)}},
-          [from, to, count = element_count(call.shape(0))](const Buffers& buffers) {
-            convert_elements(from, buffers.inputs[0], to, buffers.outputs[0], count);
-          }};
+// The exponent may have another type than the base.
+Binding pow(const Call& call) {
+  const Broadcast<2> both = broadcast_inputs<2>(call);
+  const DType dtype = call.dtype(1);
+  const bool integral = !is_floating(call.dtype(0)) && !is_floating(dtype);
+  Kernel kernel = for_number(call.dtype(0), [&]<class T>(T) {
+    return [walk = both.walk, dtype, integral](const Buffers& buffers) {
+      walk.each([&](int64_t index, const auto& at) {
+        const T base = buffers.input<T>(0)[at[0]];
+        const std::byte* exponents = buffers.inputs[1];
+        buffers.output<T>()[index] =
+            integral ? convert<T>(integer_power(convert<int64_t>(base),
+                                                element<int64_t>(dtype, exponents, at[1])))
+                     : convert<T>(std::pow(convert<double>(base),
+                                           element<double>(dtype, exponents, at[1])));
+      });
+    };
+  });
+  return {{{call.dtype(0), both.shape}}, std::move(kernel)};
 }
 
 }  // namespace runoff::engine::ops

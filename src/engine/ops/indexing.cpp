@@ -1,4 +1,6 @@
 // Operators that copy elements of any type to other places.
+#include "engine/ops/indexing.h"
+
 #include <algorithm>
 
 #include "base/strided.h"
@@ -7,15 +9,6 @@
 
 namespace runoff::engine::ops {
 namespace {
-
-// The output is the input read from element `first` on, with these strides.
-Binding strided_copy(const TensorType& output, const Shape& strides, int64_t first) {
-  const StridedWalk<1> walk(output.shape, {strides});
-  const size_t size = dtype_size(output.dtype);
-  return {{output}, [walk, size, first](const Buffers& buffers) {
-            gather_strided(walk, size, buffers.inputs[0] + first * size, buffers.outputs[0]);
-          }};
-}
 
 struct SliceRange {
   int64_t first = 0;
@@ -58,16 +51,53 @@ Kernel gather_kernel(AxisSplit data, int64_t index_count, size_t element_size) {
   };
 }
 
-// Output axis `i` is the input's axis `order[i]`.
-Binding permute(const TensorType& input, const std::vector<size_t>& order) {
-  const Shape dense = strides_of(input.shape);
-  TensorType output{input.dtype, {}};
-  Shape strides;
-  for (const size_t axis : order) {
-    output.shape.push_back(input.shape[axis]);
-    strides.push_back(dense[axis]);
+Selection transposition(const Call& call, const Shape& strides) {
+  const size_t rank = call.shape(0).size();
+  Shape reversed;
+  for (int64_t axis = std::ssize(call.shape(0)); axis-- > 0;) {
+    reversed.push_back(axis);
   }
-  return strided_copy(output, strides, 0);
+  const Shape listed = call.node().get("perm", reversed);
+  if (!std::ranges::is_permutation(listed, reversed)) {
+    throw InputError("perm does not list each of {} axes once", rank);
+  }
+  Selection selection;
+  for (const int64_t axis : listed) {
+    selection.shape.push_back(call.shape(0)[axis]);
+    selection.strides.push_back(strides[axis]);
+  }
+  return selection;
+}
+
+Selection slicing(const Call& call, const Shape& strides) {
+  constexpr int64_t bounds_become_inputs = 10;
+  const auto starts = call.integers("starts", 1, bounds_become_inputs);
+  const auto ends = call.integers("ends", 2, bounds_become_inputs);
+  const auto axes = call.integers("axes", 3, bounds_become_inputs);
+  const auto steps = call.integers("steps", 4, bounds_become_inputs);
+  if (!starts || !ends || ends->size() != starts->size() ||
+      (axes && axes->size() != starts->size()) || (steps && steps->size() != starts->size())) {
+    throw InputError("starts, ends, axes and steps must be lists of one length");
+  }
+  Selection output{call.shape(0), strides};
+  if (axes) {
+    mark_axes(*axes, output.shape.size());
+  }
+  for (int64_t entry = 0; entry < std::ssize(*starts); ++entry) {
+    const size_t axis = resolve_axis(axes ? (*axes)[entry] : entry, output.shape.size());
+    const SliceRange range = resolve_slice(output.shape[axis], (*starts)[entry], (*ends)[entry],
+                                           steps ? (*steps)[entry] : 1);
+    output.first += range.first * strides[axis];
+    output.strides[axis] *= range.step;
+    output.shape[axis] = range.count;
+  }
+  return output;
+}
+
+Selection expansion(const Call& call, const Shape& strides) {
+  const Shape& input = call.shape(0);
+  const Shape shape = broadcast_shapes(input, call.integers(1));
+  return {shape, broadcast_strides(input, shape, strides)};
 }
 
 Shape split_sizes(const Call& call, int64_t size) {
@@ -94,44 +124,22 @@ Shape split_sizes(const Call& call, int64_t size) {
 
 }  // namespace
 
-Binding transpose(const Call& call) {
-  const size_t rank = call.shape(0).size();
-  Shape reversed;
-  for (int64_t axis = std::ssize(call.shape(0)); axis-- > 0;) {
-    reversed.push_back(axis);
+Selection selection_of(const Call& call, const Shape& input_strides) {
+  if (call.operation().is("Transpose")) {
+    return transposition(call, input_strides);
   }
-  const Shape listed = call.node().get("perm", reversed);
-  if (!std::ranges::is_permutation(listed, reversed)) {
-    throw InputError("perm does not list each of {} axes once", rank);
-  }
-  return permute(call.type(0), {listed.begin(), listed.end()});
+  return call.operation().is("Slice") ? slicing(call, input_strides)
+                                      : expansion(call, input_strides);
 }
 
-Binding slice(const Call& call) {
-  constexpr int64_t bounds_become_inputs = 10;
-  const auto starts = call.integers("starts", 1, bounds_become_inputs);
-  const auto ends = call.integers("ends", 2, bounds_become_inputs);
-  const auto axes = call.integers("axes", 3, bounds_become_inputs);
-  const auto steps = call.integers("steps", 4, bounds_become_inputs);
-  if (!starts || !ends || ends->size() != starts->size() ||
-      (axes && axes->size() != starts->size()) || (steps && steps->size() != starts->size())) {
-    throw InputError("starts, ends, axes and steps must be lists of one length");
-  }
-  TensorType output = call.type(0);
-  if (axes) {
-    mark_axes(*axes, output.shape.size());
-  }
-  Shape strides = strides_of(output.shape);
-  int64_t first = 0;
-  for (int64_t entry = 0; entry < std::ssize(*starts); ++entry) {
-    const size_t axis = resolve_axis(axes ? (*axes)[entry] : entry, output.shape.size());
-    const SliceRange range = resolve_slice(output.shape[axis], (*starts)[entry], (*ends)[entry],
-                                           steps ? (*steps)[entry] : 1);
-    first += range.first * strides[axis];
-    strides[axis] *= range.step;
-    output.shape[axis] = range.count;
-  }
-  return strided_copy(output, strides, first);
+Binding select(const Call& call) {
+  const Selection selection = selection_of(call, strides_of(call.shape(0)));
+  const StridedWalk<1> walk(selection.shape, {selection.strides});
+  const size_t size = dtype_size(call.dtype(0));
+  return {{{call.dtype(0), selection.shape}},
+          [walk, size, first = selection.first](const Buffers& buffers) {
+            gather_strided(walk, size, buffers.inputs[0] + first * size, buffers.outputs[0]);
+          }};
 }
 
 Binding gather(const Call& call) {

@@ -67,15 +67,17 @@ Binding batch_normalization(const Call& call) {
           }};
 }
 
-Binding softmax(const Call& call) {
+AxisSplit softmax_lines(const Call& call) {
   // Before opset 13, all the axes from `axis` on count as one.
   const bool flattens = call.opset() < 13;
   const Shape& input = call.shape(0);
-  AxisSplit split =
+  const AxisSplit split =
       split_at(input, resolve_axis(call.integer("axis", flattens ? 1 : -1), input.size()));
-  if (flattens) {
-    split = {split.outer, split.size * split.inner, 1};
-  }
+  return flattens ? AxisSplit{split.outer, split.size * split.inner, 1} : split;
+}
+
+Binding softmax(const Call& call) {
+  const AxisSplit split = softmax_lines(call);
   Kernel kernel = for_floating(call.dtype(0), [&]<class T>(T) {
     return [split](const Buffers& buffers) {
       for (int64_t outer = 0; outer < split.outer; ++outer) {

@@ -19,27 +19,65 @@ Shape reduced_shape(const Shape& input, const std::vector<bool>& reduced, bool k
   return output;
 }
 
-Binding mean(const TensorType& input, const std::vector<bool>& reduced, bool keep_axes) {
+enum class Reduction { mean, sum, product, maximum, minimum };
+
+template <class T>
+T reduce_terms(Reduction reduction, const T* first, const StridedWalk<1>& terms, double count) {
+  if (reduction == Reduction::maximum || reduction == Reduction::minimum) {
+    T best = *first;
+    terms.each([&](int64_t, const auto& at) {
+      best = more_extreme(best, first[at[0]], reduction == Reduction::maximum);
+    });
+    return best;
+  }
+  const bool multiplies = reduction == Reduction::product;
+  Sum<T> total = multiplies ? 1 : 0;
+  terms.each([&](int64_t, const auto& at) {
+    const auto term = convert<Sum<T>>(first[at[0]]);
+    total = multiplies ? total * term : total + term;
+  });
+  return reduction == Reduction::mean ? convert<T>(convert<double>(total) / count)
+                                      : convert<T>(total);
+}
+
+Binding reduce(Reduction reduction, const TensorType& input, const std::vector<bool>& reduced,
+               bool keep_axes) {
   const Shape kept = reduced_shape(input.shape, reduced, true);
-  Shape averaged = input.shape;
-  for (size_t axis = 0; axis < averaged.size(); ++axis) {
-    averaged[axis] = reduced[axis] ? averaged[axis] : 1;
+  Shape spanned = input.shape;
+  for (size_t axis = 0; axis < spanned.size(); ++axis) {
+    spanned[axis] = reduced[axis] ? spanned[axis] : 1;
   }
   const StridedWalk<1> results(kept, {strides_of(input.shape)});
-  const StridedWalk<1> terms(averaged, {strides_of(input.shape)});
-  const auto count = static_cast<double>(element_count(averaged));
-  Kernel kernel = for_floating(input.dtype, [&]<class T>(T) {
-    return [results, terms, count](const Buffers& buffers) {
+  const StridedWalk<1> terms(spanned, {strides_of(input.shape)});
+  const auto count = static_cast<double>(element_count(spanned));
+  if (count == 0 && (reduction == Reduction::maximum || reduction == Reduction::minimum)) {
+    throw UnsupportedError("the extreme of an empty axis is not implemented");
+  }
+  const auto make = [&]<class T>(T) {
+    return [=](const Buffers& buffers) {
       results.each([&](int64_t index, const auto& first) {
-        double sum = 0;
-        terms.each([&](int64_t, const auto& offset) {
-          sum += convert<double>(buffers.input<T>(0)[first[0] + offset[0]]);
-        });
-        buffers.output<T>()[index] = convert<T>(sum / count);
+        // An empty input has no address to count from.
+        const T* start = count == 0 ? nullptr : buffers.input<T>(0) + first[0];
+        buffers.output<T>()[index] = reduce_terms(reduction, start, terms, count);
       });
     };
-  });
-  return {{{input.dtype, reduced_shape(input.shape, reduced, keep_axes)}}, std::move(kernel)};
+  };
+  return {{{input.dtype, reduced_shape(input.shape, reduced, keep_axes)}},
+          reduction == Reduction::mean ? for_floating(input.dtype, make)
+                                       : for_number(input.dtype, make)};
+}
+
+Binding reduce_listed(Reduction reduction, const Call& call) {
+  return reduce(reduction, call.type(0), reduced_axes(call), call.integer("keepdims", 1) != 0);
+}
+
+Binding reduce_image(Reduction reduction, const Call& call) {
+  if (call.shape(0).size() < 3) {
+    throw InputError("shape {} has no spatial axis", shape_text(call.shape(0)));
+  }
+  std::vector<bool> spatial = mark_axes({0, 1}, call.shape(0).size());
+  spatial.flip();
+  return reduce(reduction, call.type(0), spatial, true);
 }
 
 template <class T>
@@ -57,7 +95,7 @@ int64_t position_of_highest(const T* line, const AxisSplit& split, bool last_of_
 }  // namespace
 
 std::vector<bool> reduced_axes(const Call& call) {
-  constexpr int64_t axes_become_input = 18;
+  const int64_t axes_become_input = call.operation().is("ReduceSum") ? 13 : 18;
   const auto axes = call.integers("axes", 1, axes_become_input).value_or(Shape());
   std::vector<bool> reduced = mark_axes(axes, call.shape(0).size());
   if (axes.empty() && !call.flag("noop_with_empty_axes")) {
@@ -67,16 +105,31 @@ std::vector<bool> reduced_axes(const Call& call) {
 }
 
 Binding reduce_mean(const Call& call) {
-  return mean(call.type(0), reduced_axes(call), call.integer("keepdims", 1) != 0);
+  return reduce_listed(Reduction::mean, call);
+}
+
+Binding reduce_sum(const Call& call) {
+  return reduce_listed(Reduction::sum, call);
+}
+
+Binding reduce_prod(const Call& call) {
+  return reduce_listed(Reduction::product, call);
+}
+
+Binding reduce_max(const Call& call) {
+  return reduce_listed(Reduction::maximum, call);
+}
+
+Binding reduce_min(const Call& call) {
+  return reduce_listed(Reduction::minimum, call);
 }
 
 Binding global_average_pool(const Call& call) {
-  if (call.shape(0).size() < 3) {
-    throw InputError("shape {} has no spatial axis", shape_text(call.shape(0)));
-  }
-  std::vector<bool> spatial = mark_axes({0, 1}, call.shape(0).size());
-  spatial.flip();
-  return mean(call.type(0), spatial, true);
+  return reduce_image(Reduction::mean, call);
+}
+
+Binding global_max_pool(const Call& call) {
+  return reduce_image(Reduction::maximum, call);
 }
 
 Binding arg_max(const Call& call) {

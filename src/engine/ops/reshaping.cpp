@@ -22,6 +22,17 @@ Binding identity(const Call& call) {
   return view(call, call.shape(0));
 }
 
+Binding dropout(const Call& call) {
+  constexpr size_t training_slot = 2;
+  if (call.has(training_slot)) {
+    const Value& training = call.input(training_slot);
+    if (!training.constant || training.load().to_vector<double>() != std::vector{0.0}) {
+      throw UnsupportedError("training_mode is not implemented");
+    }
+  }
+  return identity(call);
+}
+
 Binding flatten(const Call& call) {
   const Shape& input = call.shape(0);
   const int64_t listed = call.integer("axis", 1);

@@ -14,10 +14,12 @@ namespace {
 using Coordinates = ResizeAxis::Coordinates;
 using Rounding = ResizeAxis::Rounding;
 
-// Before this opset, the scales are input 1 and there is no choice of coordinates.
-constexpr int64_t modes_arrive = 11;
+// Otherwise the scales are input 1, and there is no choice of coordinates.
+bool has_modes(const Call& call) {
+  return call.operation().is("Resize") && call.opset() >= 11;
+}
 
-// In float32, as other runtimes do, so that ties fall to the same side.
+// Rounded as ONNX Runtime rounds, so that ties fall to the same side.
 float source_position(const ResizeAxis& axis, float at) {
   const auto input = static_cast<float>(axis.input);
   const auto output = static_cast<float>(axis.output);
@@ -26,7 +28,8 @@ float source_position(const ResizeAxis& axis, float at) {
     case Coordinates::half_pixel:
       return centred;
     case Coordinates::half_pixel_symmetric:
-      return input / 2 * (1 - output / (axis.scale * input)) + centred;
+      return static_cast<float>(input / 2 * (1 - output / (axis.scale * input)) +
+                                (at + 0.5) / axis.scale - 0.5);
     case Coordinates::pytorch_half_pixel:
       return axis.output > 1 ? centred : 0;
     case Coordinates::align_corners:
@@ -60,7 +63,7 @@ ResizeAxis read_modes(const Call& call) {
   }
   call.choice("keep_aspect_ratio_policy", {"stretch"});
   ResizeAxis modes;
-  if (call.opset() >= modes_arrive) {
+  if (has_modes(call)) {
     modes.coordinates = static_cast<Coordinates>(
         call.choice("coordinate_transformation_mode",
                     {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
@@ -75,7 +78,7 @@ ResizeAxis read_modes(const Call& call) {
 }
 
 std::vector<float> read_scales(const Call& call) {
-  const size_t slot = call.opset() < modes_arrive ? 1 : 2;
+  const size_t slot = has_modes(call) ? 2 : 1;
   if (!call.has(slot)) {
     return {};
   }
@@ -168,7 +171,7 @@ std::vector<ResizeAxis> resize_axes(const Call& call) {
     } else {
       apply_size(axis, sizes[entry]);
     }
-    if (call.opset() < modes_arrive && axis.rounding == Rounding::floor && axis.scale < 1) {
+    if (!has_modes(call) && axis.rounding == Rounding::floor && axis.scale < 1) {
       axis.rounding = Rounding::ceil;
     }
   }

@@ -5,9 +5,6 @@
 namespace runoff::engine::ops {
 namespace {
 
-// Low enough that no product of two attributes overflows.
-constexpr int64_t largest_attribute = int64_t{1} << 30;
-
 void check_list(std::string_view name, const Shape& values, size_t count, int64_t least) {
   if (values.size() != count) {
     throw InputError("{} has {} values instead of {}", name, values.size(), count);
@@ -54,14 +51,18 @@ int64_t count_windows(const WindowAxis& axis, bool round_up) {
   return last_starts_in_padding ? count - 1 : count;
 }
 
-Window read_window(const Call& call, const Shape& kernel, bool round_up) {
+std::string auto_pad_of(const Call& call) {
+  return call.node().get<std::string>("auto_pad", "NOTSET");
+}
+
+// One for each spatial axis, from the attributes that all windows have.
+std::vector<WindowAxis> read_axes(const Call& call, const Shape& kernel) {
   const Shape& input = call.shape(0);
   if (input.size() < 3) {
     throw InputError("shape {} has no spatial axis", shape_text(input));
   }
   const size_t rank = input.size() - 2;
-  std::array<WindowAxis, 3> axes;
-  if (rank > axes.size()) {
+  if (rank > 3) {
     throw UnsupportedError("up to 3 spatial axes are implemented, not {}", rank);
   }
   check_list("kernel_shape", kernel, rank, 1);
@@ -69,15 +70,27 @@ Window read_window(const Call& call, const Shape& kernel, bool round_up) {
   const Shape strides = read_list(call, "strides", rank, 1);
   const Shape dilations = read_list(call, "dilations", rank, 1);
   const Shape pads = read_list(call, "pads", 2 * rank, 0);
-  const auto mode = call.node().get<std::string>("auto_pad", "NOTSET");
+  std::vector<WindowAxis> axes(rank);
   for (size_t index = 0; index < rank; ++index) {
-    WindowAxis& axis = axes[axes.size() - rank + index];
-    axis = {.input = input[2 + index],
-            .kernel = kernel[index],
-            .stride = strides[index],
-            .dilation = dilations[index],
-            .pad_before = pads[index],
-            .pad_after = pads[rank + index]};
+    axes[index] = {.input = input[2 + index],
+                   .kernel = kernel[index],
+                   .stride = strides[index],
+                   .dilation = dilations[index],
+                   .pad_before = pads[index],
+                   .pad_after = pads[rank + index]};
+  }
+  return axes;
+}
+
+Window window_of(std::vector<WindowAxis> axes) {
+  axes.insert(axes.begin(), 3 - axes.size(), WindowAxis());
+  return {axes[0], axes[1], axes[2]};
+}
+
+Window read_window(const Call& call, const Shape& kernel, bool round_up) {
+  std::vector<WindowAxis> axes = read_axes(call, kernel);
+  const std::string mode = auto_pad_of(call);
+  for (WindowAxis& axis : axes) {
     apply_auto_pad(axis, mode);
     axis.output = count_windows(axis, round_up);
     // ONNX's text and its own shape inference disagree on this case.
@@ -85,7 +98,19 @@ Window read_window(const Call& call, const Shape& kernel, bool round_up) {
       throw UnsupportedError("ceil_mode with auto_pad VALID is not implemented");
     }
   }
-  return {axes[0], axes[1], axes[2]};
+  return window_of(axes);
+}
+
+Shape kernel_of_weights(const Call& call) {
+  const Shape& weights = call.shape(1);
+  if (weights.size() < 3) {
+    throw InputError("weights of shape {} have no spatial axis", shape_text(weights));
+  }
+  Shape kernel(weights.begin() + 2, weights.end());
+  if (call.node().get("kernel_shape", kernel) != kernel) {
+    throw InputError("kernel_shape does not match weights of shape {}", shape_text(weights));
+  }
+  return kernel;
 }
 
 }  // namespace
@@ -98,15 +123,28 @@ Shape Window::output_shape(const Shape& input, int64_t channels) const {
 }
 
 Window convolution_window(const Call& call) {
-  const Shape& weights = call.shape(1);
-  if (weights.size() < 3) {
-    throw InputError("weights of shape {} have no spatial axis", shape_text(weights));
+  return read_window(call, kernel_of_weights(call), false);
+}
+
+Window transposed_window(const Call& call) {
+  if (call.node().find<Shape>("output_shape") != nullptr) {
+    throw UnsupportedError("output_shape is not implemented");
   }
-  const Shape kernel(weights.begin() + 2, weights.end());
-  if (call.node().get("kernel_shape", kernel) != kernel) {
-    throw InputError("kernel_shape does not match weights of shape {}", shape_text(weights));
+  call.choice("auto_pad", {"NOTSET", "VALID"});
+  std::vector<WindowAxis> axes = read_axes(call, kernel_of_weights(call));
+  const Shape extra = read_list(call, "output_padding", axes.size(), 0);
+  for (size_t index = 0; index < axes.size(); ++index) {
+    WindowAxis& axis = axes[index];
+    apply_auto_pad(axis, auto_pad_of(call));
+    check_list("the input's shape", {axis.input}, 1, 1);
+    axis.output = axis.input;
+    axis.pad_after -= extra[index];
+    axis.input = axis.source(axis.output - 1, axis.kernel - 1) + 1 - axis.pad_after;
+    if (axis.input < 1) {
+      throw InputError("the padding leaves no output");
+    }
   }
-  return read_window(call, kernel, false);
+  return window_of(axes);
 }
 
 Window pooling_window(const Call& call) {

@@ -12,6 +12,9 @@ class Call;
 
 namespace runoff::engine::ops {
 
+// Low enough that no product of two attributes overflows.
+inline constexpr int64_t largest_attribute = int64_t{1} << 30;
+
 // From `first` up to but excluding `last`.
 struct Range {
   int64_t first = 0;
@@ -87,8 +90,11 @@ struct Window {
   }
 };
 
-// Both read and check the node's attributes.
+// These read and check the node's attributes.
 Window convolution_window(const Call& call);
 Window pooling_window(const Call& call);
+// The window of the Conv that a ConvTranspose undoes: its `input` is the operator's output. The
+// padding is negative where the output reaches past all windows.
+Window transposed_window(const Call& call);
 
 }  // namespace runoff::engine::ops

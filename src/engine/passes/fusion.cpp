@@ -9,12 +9,12 @@
 #include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
 #include "engine/passes/passes.h"
+#include "engine/passes/rewriter.h"
 
 namespace runoff::engine {
 namespace {
 
-// Input `slot` of `reader` is the output of `producer`, and nothing else uses it. The producer has
-// no activation yet.
+// Input `slot` of `reader` is the output of `producer`, and nothing else uses it.
 struct Edge {
   Operation& producer;
   const Call& reader;
@@ -53,27 +53,32 @@ bool fold_affine(const Edge& edge, const Affine& affine) {
   return true;
 }
 
-bool fuse_batch_normalization(const Edge& edge) {
-  const Call& call = edge.reader;
-  if (!call.operation().is("BatchNormalization") || edge.slot != 0 || edge.channel_axis() != 1) {
-    return false;
+// Nothing unless it is a BatchNormalization with constant statistics.
+std::optional<Affine> normalization_of(const Call& call) {
+  if (!call.operation().is("BatchNormalization")) {
+    return std::nullopt;
   }
   std::vector<std::vector<double>> operands;
   for (size_t slot = 1; slot <= 4; ++slot) {
     if (!call.input(slot).constant) {
-      return false;
+      return std::nullopt;
     }
     operands.push_back(call.input(slot).load().to_vector<double>());
   }
   const auto& [gain, bias, mean, variance] =
       std::tie(operands[0], operands[1], operands[2], operands[3]);
   const double epsilon = ops::normalization_epsilon(call.node());
-  Affine affine(edge.channels());
-  for (int64_t channel = 0; channel < edge.channels(); ++channel) {
+  Affine affine(std::ssize(gain));
+  for (size_t channel = 0; channel < gain.size(); ++channel) {
     affine.scale[channel] = gain[channel] / std::sqrt(variance[channel] + epsilon);
     affine.shift[channel] = bias[channel] - mean[channel] * affine.scale[channel];
   }
-  return fold_affine(edge, affine);
+  return affine;
+}
+
+bool fuse_batch_normalization(const Edge& edge) {
+  const std::optional<Affine> affine = normalization_of(edge.reader);
+  return affine && edge.slot == 0 && edge.channel_axis() == 1 && fold_affine(edge, *affine);
 }
 
 // Add or Mul, by a constant that varies with the channel at most.
@@ -100,18 +105,19 @@ bool fuse_channel_constant(const Edge& edge) {
 
 bool fuse_residual(const Edge& edge) {
   const Operation& reader = edge.reader.operation();
-  if (!reader.is("Add") || edge.has_residual() ||
+  if (!reader.is("Add") || edge.has_residual() || edge.producer.is("ConvTranspose") ||
       edge.reader.shape(1 - edge.slot) != edge.shape()) {
     return false;
   }
   edge.producer.inputs.resize(residual_slot + 1, no_value);
   edge.producer.inputs[residual_slot] = reader.inputs[1 - edge.slot];
+  edge.producer.fused.residual_comes_last = edge.producer.fused.activation.takes_own_pass();
   return true;
 }
 
 bool fuse_activation(const Edge& edge) {
   const std::optional<Activation> activation = ops::activation_of(edge.reader);
-  if (!activation) {
+  if (!activation || edge.slot != 0) {
     return false;
   }
   edge.producer.fused.activation = *activation;
@@ -120,6 +126,14 @@ bool fuse_activation(const Edge& edge) {
 
 constexpr std::array rules{fuse_batch_normalization, fuse_channel_constant, fuse_residual,
                            fuse_activation};
+
+bool apply_rules(const Edge& edge) {
+  const Activation& activation = edge.producer.fused.activation;
+  if (activation.kind != Activation::Kind::none) {
+    return activation.takes_own_pass() && fuse_residual(edge);
+  }
+  return std::ranges::any_of(rules, [&](auto rule) { return rule(edge); });
+}
 
 bool has_epilogue(const Operation& operation) {
   return operation.fast != nullptr && operation.fast->fused_axis;
@@ -134,6 +148,7 @@ class Fusion {
     for (Operation& operation : program_.operations) {
       read_before_flattening(operation);
       merge_with_producer(operation);
+      normalize_by_convolution(operation);
       producers_[operation.outputs[0]] = &operation;
     }
     std::erase_if(program_.operations,
@@ -144,7 +159,7 @@ class Fusion {
  private:
   // The product's weights are then packed in the image's order, whatever its layout.
   void read_before_flattening(Operation& product) const {
-    if (!has_epilogue(product) || product.is("Conv")) {
+    if (!has_epilogue(product) || !(product.is("Gemm") || product.is("MatMul"))) {
       return;
     }
     const Operation* view = producers_[product.inputs[0]];
@@ -164,17 +179,37 @@ class Fusion {
       const ValueId input = reader.inputs[slot];
       Operation* producer = input == no_value ? nullptr : producers_[input];
       if (producer == nullptr || uses_[input] != 1 || !has_epilogue(*producer) ||
-          producer->fused.activation.kind != Activation::Kind::none ||
           call.output().type != call.type(slot)) {
         continue;
       }
-      const Edge edge{*producer, call, slot};
-      if (std::ranges::any_of(rules, [&](auto rule) { return rule(edge); })) {
+      if (apply_rules({*producer, call, slot})) {
         producer->outputs = reader.outputs;
         reader = std::exchange(*producer, {});
         return;
       }
     }
+  }
+
+  // As a depthwise convolution of one tap it is fast, and takes in the activation that follows.
+  void normalize_by_convolution(Operation& operation) {
+    const Call call(program_, operation);
+    const std::optional<Affine> affine = normalization_of(call);
+    const Shape shape = call.shape(0);
+    const auto is_finite = [](double scale) { return std::isfinite(static_cast<float>(scale)); };
+    if (!affine || (shape.size() != 3 && shape.size() != 4) || element_count(shape) == 0 ||
+        !std::ranges::all_of(affine->scale, is_finite)) {
+      return;
+    }
+    Shape taps(shape.size(), 1);
+    taps[0] = shape[1];
+    operation.inputs = {
+        operation.inputs[0],
+        program_.add(Value::of(Tensor::of(DType::float32, taps, affine->scale))),
+        program_.add(Value::of(Tensor::of(DType::float32, {shape[1]}, affine->shift)))};
+    uses_.resize(program_.values.size());
+    producers_.resize(program_.values.size());
+    redefine(program_, operation, "Conv", {{"group", shape[1]}});
+    operation.fast = find_fast_kernel(call);
   }
 
   Program& program_;

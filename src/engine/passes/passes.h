@@ -15,15 +15,23 @@ void infer_and_fold(Program& program, const std::vector<TensorType>& inputs);
 // Drops the operations that no output depends on, and those that only rename a value.
 void prune(Program& program);
 
+// Turns x * Sigmoid(x) and its kin into one activation, and moves a Pad into the window that reads
+// it.
+void simplify(Program& program);
+
 // Gives a fast kernel to each operation that one accepts.
 void choose_fast_kernels(Program& program);
 
 // Moves scales, shifts, residuals and activations into the kernels that produce their operands,
-// and lets a matrix product read an image that was flattened for it.
+// and lets a matrix product read an image that was flattened for it. A BatchNormalization that
+// is left over becomes a depthwise convolution.
 void fuse(Program& program);
 
 // Gives each value the layout that its producer wants, and inserts a copy only where a reader
 // needs the other.
 void assign_layouts(Program& program);
+
+// Places the parts of a Concat or Split of channels within the whole, so that neither copies.
+void nest_channels(Program& program);
 
 }  // namespace runoff::engine

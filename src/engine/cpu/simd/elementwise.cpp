@@ -1,44 +1,13 @@
-// Activations and arithmetic over runs of floats.
-#include "engine/cpu/simd/vector.h"
+// Activations and arithmetic over rows of floats.
+#include "engine/cpu/simd/exponential.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace runoff::engine::cpu::RUNOFF_SIMD {
 namespace {
 
-// e^x = power * (1 + excess), where `power` is a power of two.
-struct Exponential {
-  Vector power;
-  Vector excess;
-};
-
-// For x within +-88. With x = n ln 2 + r and |r| <= 0.35, Taylor's series for e^r - 1 is off by
-// less than 6e-9 after the seventh power.
-HWY_INLINE Exponential exponential(Vector x) {
-  constexpr float log2_e = 1.44269504F;
-  // ln 2 in two parts, the first so short that its product with n is exact.
-  constexpr float ln2_high = 0.693359375F;
-  constexpr float ln2_low = -2.12194440e-4F;
-  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits, here with the bias of a
-  // float's exponent.
-  constexpr float rounder = 0x1.8p23F + 127;
-  constexpr int mantissa_bits = 23;
-  const Vector shifted = hn::MulAdd(x, splat(log2_e), splat(rounder));
-  const Vector n = hn::Sub(shifted, splat(rounder));
-  const Vector r = hn::NegMulAdd(n, splat(ln2_low), hn::NegMulAdd(n, splat(ln2_high), x));
-
-  constexpr float coefficients[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1};
-  Vector series = splat(1.0F / 5040);
-  RUNOFF_UNROLL
-  for (const float coefficient : coefficients) {
-    series = hn::MulAdd(series, r, splat(coefficient));
-  }
-  const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted);
-  return {hn::BitCast(Floats(), hn::ShiftLeft<mantissa_bits>(bits)), hn::Mul(series, r)};
-}
-
 // The relative error is under 4e-7. Results below 2e-38 become 0.
 HWY_INLINE Vector sigmoid(Vector x) {
-  constexpr float reach = 87;
+  constexpr float reach = exponent_reach;
   const Exponential e = exponential(clamp(hn::Neg(x), splat(-reach), splat(reach)));
   const Vector sum = hn::Add(hn::MulAdd(e.power, e.excess, e.power), splat(1));
   return hn::IfThenZeroElse(hn::Lt(x, splat(-reach)), hn::Div(splat(1), sum));
@@ -52,58 +21,137 @@ HWY_INLINE Vector tanh(Vector x) {
   return hn::CopySign(hn::Div(t, hn::Add(t, splat(2))), x);
 }
 
+HWY_INLINE Vector leak(Vector x, Vector slope) {
+  return hn::IfThenElse(hn::Lt(x, splat(0)), hn::Mul(x, slope), x);
+}
+
 template <Activation::Kind kind>
-void activate_all(const Activation& activation, const float* input, float* output, int64_t count) {
-  const Clamp bounds = clamp_of(activation);
-  for (int64_t index = 0; index < count; index += lanes) {
-    Vector value = load(input + index, count - index);
-    if constexpr (kind == Activation::Kind::sigmoid) {
-      value = sigmoid(value);
-    } else if constexpr (kind == Activation::Kind::tanh) {
-      value = tanh(value);
-    } else {
-      value = clamp(value, bounds);
+HWY_INLINE Vector apply(const Activation& activation, Vector x) {
+  using Kind = Activation::Kind;
+  if constexpr (kind == Kind::sigmoid) {
+    return sigmoid(x);
+  } else if constexpr (kind == Kind::tanh) {
+    return tanh(x);
+  } else if constexpr (kind == Kind::silu) {
+    // The relative error is under 5e-7 from -4 up, and under 5e-6 below. From -88.4 down, the
+    // result is 0.
+    return hn::Div(x, one_plus_decay(x));
+  } else if constexpr (kind == Kind::hard_sigmoid || kind == Kind::hard_swish) {
+    const Vector line = hn::MulAdd(x, splat(activation.slope), splat(activation.intercept));
+    const Vector gate = clamp(line, splat(0), splat(1));
+    return kind == Kind::hard_swish ? hn::Mul(x, gate) : gate;
+  } else if constexpr (kind == Kind::leaky_relu) {
+    return leak(x, splat(activation.slope));
+  } else {
+    return clamp(x, clamp_of(activation));
+  }
+}
+
+// The activation is a copy, which the compiler knows that no store changes.
+template <Activation::Kind kind, bool Adds>
+void activate_area(const Activation activation, Operand input, Operand addend, Area output) {
+  for (int64_t row = 0; row < output.rows; ++row) {
+    const float* source = input.data + row * input.stride;
+    float* target = output.data + row * output.stride;
+    for (int64_t column = 0; column < output.columns; column += lanes) {
+      const int64_t count = output.columns - column;
+      Vector value = apply<kind>(activation, load(source + column, count));
+      if constexpr (Adds) {
+        value = hn::Add(value, load(addend.data + row * addend.stride + column, count));
+      }
+      store(value, target + column, count);
     }
-    store(value, output + index, count - index);
   }
 }
 
-HWY_INLINE Vector apply(Arithmetic arithmetic, Vector left, Vector right) {
-  switch (arithmetic) {
-    case Arithmetic::add:
-      return hn::Add(left, right);
-    case Arithmetic::subtract:
-      return hn::Sub(left, right);
-    case Arithmetic::multiply:
-      return hn::Mul(left, right);
+template <Activation::Kind kind>
+HWY_INLINE auto activator(bool adds) {
+  return adds ? activate_area<kind, true> : activate_area<kind, false>;
+}
+
+HWY_INLINE auto activator(Activation::Kind kind, bool adds) {
+  using enum Activation::Kind;
+  switch (kind) {
+    case sigmoid:
+      return activator<sigmoid>(adds);
+    case tanh:
+      return activator<tanh>(adds);
+    case silu:
+      return activator<silu>(adds);
+    case hard_sigmoid:
+      return activator<hard_sigmoid>(adds);
+    case hard_swish:
+      return activator<hard_swish>(adds);
+    case leaky_relu:
+      return activator<leaky_relu>(adds);
     default:
-      return hn::Div(left, right);
+      return activator<clamp>(adds);
   }
 }
 
-HWY_INLINE Vector read(Operand operand, int64_t index, int64_t count) {
-  return operand.repeated ? splat(*operand.data) : load(operand.data + index, count - index);
+template <Arithmetic arithmetic>
+HWY_INLINE Vector apply(Vector left, Vector right) {
+  if constexpr (arithmetic == Arithmetic::add) {
+    return hn::Add(left, right);
+  } else if constexpr (arithmetic == Arithmetic::subtract) {
+    return hn::Sub(left, right);
+  } else if constexpr (arithmetic == Arithmetic::multiply) {
+    return hn::Mul(left, right);
+  } else if constexpr (arithmetic == Arithmetic::divide) {
+    return hn::Div(left, right);
+  } else if constexpr (arithmetic == Arithmetic::leak) {
+    return leak(left, right);
+  } else {
+    const auto wins = arithmetic == Arithmetic::maximum ? hn::Gt(right, left) : hn::Lt(right, left);
+    return hn::IfThenElse(hn::Or(wins, hn::IsNaN(right)), right, left);
+  }
+}
+
+template <Arithmetic arithmetic>
+void combine_area(Operand left, Operand right, Area output) {
+  for (int64_t row = 0; row < output.rows; ++row) {
+    for (int64_t column = 0; column < output.columns; column += lanes) {
+      const int64_t count = output.columns - column;
+      store(apply<arithmetic>(load(left, row, column, count), load(right, row, column, count)),
+            output.data + row * output.stride + column, count);
+    }
+  }
 }
 
 }  // namespace
 
-void activate(const Activation& activation, const float* input, float* output, int64_t count) {
-  using enum Activation::Kind;
-  switch (activation.kind) {
-    case sigmoid:
-      return activate_all<sigmoid>(activation, input, output, count);
-    case tanh:
-      return activate_all<tanh>(activation, input, output, count);
+void activate(const Activation& activation, Operand input, Operand addend, Area output) {
+  activator(activation.kind, addend.data != nullptr)(activation, input, addend, output);
+}
+
+void combine(Arithmetic arithmetic, Operand left, Operand right, Area output) {
+  using enum Arithmetic;
+  switch (arithmetic) {
+    case add:
+      return combine_area<add>(left, right, output);
+    case subtract:
+      return combine_area<subtract>(left, right, output);
+    case multiply:
+      return combine_area<multiply>(left, right, output);
+    case divide:
+      return combine_area<divide>(left, right, output);
+    case maximum:
+      return combine_area<maximum>(left, right, output);
+    case minimum:
+      return combine_area<minimum>(left, right, output);
     default:
-      return activate_all<clamp>(activation, input, output, count);
+      return combine_area<leak>(left, right, output);
   }
 }
 
-// Memory sets the pace here, so the branches in the loop cost nothing.
-void combine(Arithmetic arithmetic, Operand left, Operand right, float* output, int64_t count) {
-  for (int64_t index = 0; index < count; index += lanes) {
-    const Vector result = apply(arithmetic, read(left, index, count), read(right, index, count));
-    store(result, output + index, count - index);
+void mix_planes(Operand planes, std::span<const float> weights, float bias, Area output) {
+  for (int64_t column = 0; column < output.columns; column += lanes) {
+    const int64_t count = output.columns - column;
+    Vector sum = splat(bias);
+    for (int64_t plane = 0; plane < std::ssize(weights); ++plane) {
+      sum = hn::MulAdd(load(planes, plane, column, count), splat(weights[plane]), sum);
+    }
+    store(sum, output.data + column, count);
   }
 }
 

@@ -1,4 +1,4 @@
-// Loops that move floats about: copies of rows, and resizing.
+// Loops that move floats about: copies, transpositions and resizing.
 #include "engine/cpu/simd/vector.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -16,7 +16,66 @@ HWY_INLINE Vector blend(Vector low, Vector high, float weight) {
   return weight == 0 ? low : hn::MulAdd(high, splat(weight), hn::Mul(low, splat(1 - weight)));
 }
 
+// A square of `lanes` rows and columns. Each round deals the even elements to the first half of the
+// vectors and the odd ones to the second, which rotates the bits of every element's index by one.
+HWY_INLINE void transpose_square(const float* source, int64_t source_stride, float* target,
+                                 int64_t target_stride) {
+  Vector vectors[lanes];
+  RUNOFF_UNROLL_LANES
+  for (int64_t index = 0; index < lanes; ++index) {
+    vectors[index] = load(source + index * source_stride);
+  }
+#if HWY_TARGET != HWY_SCALAR
+  RUNOFF_UNROLL
+  for (int64_t round = 1; round < lanes; round *= 2) {
+    Vector dealt[lanes];
+    RUNOFF_UNROLL
+    for (int64_t pair = 0; pair < lanes / 2; ++pair) {
+      dealt[pair] = hn::ConcatEven(Floats(), vectors[2 * pair + 1], vectors[2 * pair]);
+      dealt[lanes / 2 + pair] = hn::ConcatOdd(Floats(), vectors[2 * pair + 1], vectors[2 * pair]);
+    }
+    RUNOFF_UNROLL_LANES
+    for (int64_t index = 0; index < lanes; ++index) {
+      vectors[index] = dealt[index];
+    }
+  }
+#endif
+  RUNOFF_UNROLL_LANES
+  for (int64_t index = 0; index < lanes; ++index) {
+    store(vectors[index], target + index * target_stride);
+  }
+}
+
 }  // namespace
+
+void copy(Operand source, Area target) {
+  for (int64_t row = 0; row < target.rows; ++row) {
+    for (int64_t column = 0; column < target.columns; column += lanes) {
+      const int64_t count = target.columns - column;
+      store(load(source, row, column, count), target.data + row * target.stride + column, count);
+    }
+  }
+}
+
+void transpose(const float* source, int64_t source_stride, Area target) {
+  if (target.rows < lanes || target.columns < lanes) {
+    for (int64_t row = 0; row < target.rows; ++row) {
+      for (int64_t column = 0; column < target.columns; ++column) {
+        target.data[row * target.stride + column] = source[column * source_stride + row];
+      }
+    }
+    return;
+  }
+  // A last square overlaps the one before.
+  for (int64_t next_row = 0; next_row < target.rows; next_row += lanes) {
+    const int64_t row = std::min(next_row, target.rows - lanes);
+    for (int64_t next_column = 0; next_column < target.columns; next_column += lanes) {
+      const int64_t column = std::min(next_column, target.columns - lanes);
+      transpose_square(source + column * source_stride + row, source_stride,
+                       target.data + row * target.stride + column, target.stride);
+    }
+  }
+}
 
 void interleave_three(const float* planes, int64_t plane_stride, float* pixels, int64_t count) {
   const std::array sources{planes, planes + plane_stride, planes + 2 * plane_stride};

@@ -21,8 +21,12 @@ static_assert((HWY_TARGET & (RUNOFF_SIMD_TARGET)) != 0, "Highway chose another i
 // the kernels would take minutes to compile.
 #ifdef RUNOFF_SANITIZED
 #define RUNOFF_UNROLL
+#define RUNOFF_UNROLL_TWICE
+#define RUNOFF_UNROLL_LANES
 #else
 #define RUNOFF_UNROLL _Pragma("GCC unroll 8")
+#define RUNOFF_UNROLL_TWICE _Pragma("GCC unroll 2")
+#define RUNOFF_UNROLL_LANES _Pragma("GCC unroll 16")
 #endif
 // For loops whose copies would compete for registers.
 #define RUNOFF_KEEP_LOOP _Pragma("GCC unroll 1")
@@ -82,6 +86,11 @@ HWY_INLINE void store(Vector value, float* target, int64_t count) {
 #endif
 }
 
+HWY_INLINE Vector load(Operand operand, int64_t row, int64_t column, int64_t count) {
+  const float* start = operand.data + row * operand.stride;
+  return operand.repeated ? splat(*start) : load(start + column, count);
+}
+
 // Lets NaN through.
 HWY_INLINE Vector clamp(Vector value, Vector lowest, Vector highest) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
@@ -116,21 +125,23 @@ void max_pool(const WindowRow& window);
 void average_pool(const WindowRow& window);
 void depthwise(const WindowRow& window);
 void convolve_strip(const Strip& strip);
-void activate(const Activation& activation, const float* input, float* output, int64_t count);
-void combine(Arithmetic arithmetic, Operand left, Operand right, float* output, int64_t count);
+void activate(const Activation& activation, Operand input, Operand addend, Area output);
+void combine(Arithmetic arithmetic, Operand left, Operand right, Area output);
+void mix_planes(Operand planes, std::span<const float> weights, float bias, Area output);
+void softmax(const float* input, Area output);
+void copy(Operand source, Area target);
+void transpose(const float* source, int64_t source_stride, Area target);
 void interleave_three(const float* planes, int64_t plane_stride, float* pixels, int64_t count);
 void resize_row(const ResizedRow& row);
 WinogradTransforms winograd(int64_t m);
 
 HWY_INLINE void finish_activation(const Epilogue& epilogue, int64_t first_row, int64_t rows,
                                   int64_t columns) {
-  const Activation::Kind kind = epilogue.activation.kind;
-  if (kind == Activation::Kind::none || kind == Activation::Kind::clamp) {
-    return;
-  }
-  for (int64_t row = first_row; row < first_row + rows; ++row) {
-    float* results = epilogue.output + row * epilogue.output_stride;
-    activate(epilogue.activation, results, results, columns);
+  if (epilogue.activation.takes_own_pass()) {
+    const Epilogue moved = epilogue.from(first_row, 0);
+    activate(moved.activation, {moved.output, moved.output_stride},
+             {moved.addend, moved.addend_stride},
+             {moved.output, moved.output_stride, rows, columns});
   }
 }
 
