@@ -252,6 +252,20 @@ TEST_P(Winograd, MatchesTheReference) {
   check_seeds(32, GetParam(), build, {.convolution = GetParam()}, tolerance);
 }
 
+TEST_P(Winograd, MatchesTheReferenceWhenDilated) {
+  const auto build = [](Network& network) {
+    const int64_t dilation = network.between(2, 5);
+    const auto size = [&] { return 2 * dilation + network.between(1, 24); };
+    Shape pads(4);
+    std::ranges::generate(pads, [&] { return network.between(0, dilation); });
+    const std::string image = network.input({network.between(1, 2), 16, size(), size()});
+    const std::string weights = scaled_weight(network, {network.between(1, 9), 16, 3, 3}, 144);
+    add_epilogue(network, network.node("Conv", {image, weights},
+                                       {{"pads", pads}, {"dilations", Shape(2, dilation)}}));
+  };
+  check_seeds(16, GetParam(), build, {.convolution = GetParam()}, 1e-4);
+}
+
 TEST_P(Winograd, SurvivesValuesThatOverflowOnlyInItsTransforms) {
   Network network;
   const std::string image = network.input(network.uniform({1, 16, 8, 8}, 1e38, 3e38));
@@ -362,6 +376,37 @@ TEST(Convolution, ReadsAndWritesSomeChannelsOfWiderImages) {
       const Tensor want =
           Tensor::of(DType::float32, got.shape(), with_gaps(compute(target, tile, 0), 10));
       EXPECT_TRUE(is_close(got, want, 0)) << simd->name << ", tile " << tile;
+    }
+  }
+}
+
+TEST(Convolution, SplitsOneImageEvenlyAmongSixtyFourThreads) {
+  constexpr int threads = 64;
+  ThreadPool pool(threads);
+  WeightCache cache;
+  // How much of the time the threads have work, if a row takes as long as any other.
+  const auto evenness = [](const cpu::Split& split, int64_t rows) {
+    const int64_t longest = divide_up(split.tasks(), threads) * divide_up(rows, split.row_parts);
+    return static_cast<double>(rows * split.panel_parts) / static_cast<double>(longest * threads);
+  };
+  for (const cpu::Simd* simd : cpu::usable_simd()) {
+    const Target target{*simd, pool, cache};
+    for (const int64_t side : {7, 14, 28, 56, 112}) {
+      for (const int64_t taps : {1, 3}) {
+        SCOPED_TRACE(text("{}, side {}, {} taps", simd->name, side, taps));
+        const int64_t channels = 3584 / side;
+        const ops::WindowAxis axis{side, side, taps, 1, 1, taps / 2, taps / 2};
+        const cpu::Convolution problem{.height = axis,
+                                       .width = axis,
+                                       .channels = channels,
+                                       .filters = channels,
+                                       .input_stride = channels};
+        EXPECT_GT(evenness(direct_split(problem, target), side * side), 0.85);
+        if (taps == 3) {
+          const int64_t tiles = divide_up(side, 2) * divide_up(side, 2);
+          EXPECT_GT(evenness(winograd_split(problem, 2, target), tiles), 0.75);
+        }
+      }
     }
   }
 }

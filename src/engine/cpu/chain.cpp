@@ -16,10 +16,10 @@ struct Links {
   // Of the images on either side of the middle.
   int64_t channels() const { return middle.groups * middle.channels; }
   int64_t rows() const { return middle.batch * middle.height.output; }
-  // The lines that two neighbouring tasks both compute, over those that a task needs for each row.
-  double overlap_rows() const {
-    const ops::WindowAxis& height = middle.height;
-    return before ? static_cast<double>(height.kernel) / static_cast<double>(height.stride) - 1 : 0;
+  // The work that two neighbouring tasks both do, in rows. The first link is about half of a row's.
+  double repeated_rows() const {
+    const auto stride = static_cast<double>(middle.height.stride);
+    return before ? (static_cast<double>(middle.height.kernel) - stride) / stride / 2 : 0;
   }
 };
 
@@ -66,10 +66,10 @@ class Chain {
   void operator()(const Buffers& buffers) const {
     const float* input = links_.before ? before_.stage(buffers) : buffers.input<float>(0);
     buffers.pool->run(tasks_, [&](int64_t task, int thread) {
-      for_each_image(part_of(links_.rows(), tasks_, task), links_.middle.height.output,
-                     [&](int64_t image, Range rows) {
-                       run_rows({buffers, input, image, buffers.thread_scratch(thread)}, rows);
-                     });
+      for_each_line(part_of(links_.rows(), tasks_, task), links_.middle.height.output,
+                    [&](int64_t image, Range rows) {
+                      run_rows({buffers, input, image, buffers.thread_scratch(thread)}, rows);
+                    });
     });
   }
 
@@ -231,16 +231,19 @@ class Search {
   bool pays(const Links& links) const {
     const int threads = target_.pool.threads();
     const Convolution& middle = links.middle;
-    // Separate steps do as well if each thread's share of the images stays in L2 anyway.
+    // Separate steps do as well if the images stay in one core's L2 anyway. On several threads they
+    // pass them from core to core.
     constexpr int64_t cached_bytes = int64_t{1} << 20U;
     const int64_t pixels =
         middle.batch * middle.height.input * middle.width.input + middle.pixels();
-    const bool spills = pixels * links.channels() * float_bytes > cached_bytes * threads;
+    if (threads == 1) {
+      return pixels * links.channels() * float_bytes > cached_bytes;
+    }
     // Whole rows must share out evenly, and the repeated lines must be few.
-    constexpr double most_waste = 1.2;
+    constexpr double most_waste = 1.15;
     const double paid_rows = static_cast<double>(divide_up<int64_t>(links.rows(), threads)) +
-                             (threads > 1 ? links.overlap_rows() : 0);
-    return spills && paid_rows * threads <= most_waste * static_cast<double>(links.rows());
+                             links.repeated_rows() * (threads - 1) / threads;
+    return paid_rows * threads <= most_waste * static_cast<double>(links.rows());
   }
 
   const Program& program_;

@@ -41,10 +41,11 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
     return cycles_per_byte * bytes / target.pool.threads();
   };
   int64_t best = 0;
-  double best_cycles = direct_cycles(problem, target) + rent(problem.taps() * problem.channels);
+  double best_cycles =
+      direct_split(problem, target).cycles + rent(problem.taps() * problem.channels);
   for (const int64_t tile : tiles) {
     const double cycles =
-        winograd_cycles(problem, tile, target) + rent(winograd_depth(problem, tile));
+        winograd_split(problem, tile, target).cycles + rent(winograd_depth(problem, tile));
     if (cycles < margin * best_cycles) {
       best = tile;
       best_cycles = cycles;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/cpu/simd.h"
+#include "engine/cpu/split.h"
 #include "engine/fast_kernel.h"
 
 namespace runoff::engine::cpu {
@@ -89,7 +90,7 @@ Convolution describe_convolution(const Call& call);
 Routine prepare_convolution(const Convolution& problem, const Target& target);
 
 // Any convolution. Only the last function packs weights.
-double direct_cycles(const Convolution& convolution, const Target& target);
+Split direct_split(const Convolution& convolution, const Target& target);
 Scratch direct_scratch(const Convolution& convolution, const Target& target);
 Routine prepare_direct(const Convolution& convolution, const Target& target);
 
@@ -106,7 +107,7 @@ DirectParts prepare_direct_parts(const Convolution& convolution, const Target& t
 
 // Winograd's method, with one of the tile sizes that the first function gives.
 std::vector<int64_t> winograd_tiles(const Convolution& convolution, const Simd& simd);
-double winograd_cycles(const Convolution& convolution, int64_t tile, const Target& target);
+Split winograd_split(const Convolution& convolution, int64_t tile, const Target& target);
 // The packed floats of one filter.
 int64_t winograd_depth(const Convolution& convolution, int64_t tile);
 Routine prepare_winograd(const Convolution& convolution, int64_t tile, const Target& target);

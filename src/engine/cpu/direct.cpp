@@ -247,7 +247,7 @@ class Direct {
                       .weights = weights,
                       .columns = panel.filters.size(),
                       .paired_vectors = panel.paired_vectors,
-                      .upcoming = std::min<int64_t>(size, end - weights - size),
+                      .upcoming = {weights + size, std::min<size_t>(size, end - weights - size)},
                       .epilogue = epilogue});
       weights += size;
       // Later blocks add to what the earlier ones left.
@@ -268,8 +268,8 @@ class Direct {
 
 }  // namespace
 
-double direct_cycles(const Convolution& convolution, const Target& target) {
-  return Geometry(convolution, target).split.cycles;
+Split direct_split(const Convolution& convolution, const Target& target) {
+  return Geometry(convolution, target).split;
 }
 
 Scratch direct_scratch(const Convolution& convolution, const Target& target) {

@@ -30,6 +30,16 @@ inline Range part_of(int64_t count, int64_t parts, int64_t index) {
   return {boundary(index), boundary(index + 1)};
 }
 
+// For items that count on through lines of `length`: calls work(line, part of that line).
+template <class Work>
+void for_each_line(Range items, int64_t length, const Work& work) {
+  for (int64_t line = items.first / length; line * length < items.last; ++line) {
+    const int64_t start = line * length;
+    work(line,
+         Range{std::max<int64_t>(items.first - start, 0), std::min(items.last - start, length)});
+  }
+}
+
 // Calls work(range) on parts of `count` items, on as many threads as the work is worth.
 template <class Work>
 void for_ranges(ThreadPool& pool, int64_t count, double cycles, const Work& work) {

@@ -70,7 +70,7 @@ void Strips::operator()(const Buffers& buffers) const {
   const Epilogue epilogue = problem_.epilogue(buffers);
   const int64_t height = problem_.height.output;
   for_ranges(*buffers.pool, problem_.batch * height, cycles(problem_, simd_), [&](Range part) {
-    for_each_image(part, height, [&](int64_t image, Range rows) {
+    for_each_line(part, height, [&](int64_t image, Range rows) {
       convolve(buffers.input<float>(0) + image * problem_.input_steps().image,
                problem_.height.input, rows,
                epilogue.from((image * height + rows.first) * problem_.width.output, 0));

@@ -29,13 +29,4 @@ class Strips {
   std::shared_ptr<const PackedWeights> weights_;
 };
 
-// Calls work(image, rows) for each image's share of `rows`, which count on through the batch.
-template <class Work>
-void for_each_image(Range rows, int64_t height, const Work& work) {
-  for (int64_t image = rows.first / height; image * height < rows.last; ++image) {
-    const int64_t top = image * height;
-    work(image, Range{std::max<int64_t>(rows.first - top, 0), std::min(rows.last - top, height)});
-  }
-}
-
 }  // namespace runoff::engine::cpu

@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "engine/cpu/lookahead.h"
 #include "engine/cpu/phases.h"
 
 namespace runoff::engine::cpu {
@@ -22,13 +23,36 @@ Convolution with_unit_stride(const Convolution& problem) {
   return Phases::suit(problem) ? Phases::unstrided(problem) : problem;
 }
 
+// Along one axis. A dilated window sees only every so many pixels, so the outputs that are as far
+// apart make up a tile.
+struct TileAxis {
+  ops::WindowAxis window;
+  int64_t tile;
+
+  int64_t count() const {
+    const int64_t span = tile * window.dilation;
+    return window.output / span * window.dilation + std::min(window.output % span, window.dilation);
+  }
+  int64_t start(int64_t index) const {
+    const int64_t dilation = window.dilation;
+    return dilation == 1 ? index * tile : index / dilation * tile * dilation + index % dilation;
+  }
+  // The outputs of that tile that lie within the image.
+  int64_t size_from(int64_t start) const {
+    const int64_t rest = window.output - start;
+    return rest >= tile * window.dilation ? tile : divide_up(rest, window.dilation);
+  }
+};
+
 struct Geometry {
   Geometry(const Convolution& problem, int64_t size, const Target& target)
       : tile(size),
         side(tile + problem.width.kernel - 1),
         points(side * side),
-        tiles_down(divide_up(problem.height.output, tile)),
-        tiles_across(divide_up(problem.width.output, tile)),
+        down{problem.height, tile},
+        across{problem.width, tile},
+        tiles_down(down.count()),
+        tiles_across(across.count()),
         panels(problem, problem.batch * tiles_down * tiles_across, target) {
     // The transformed tiles should leave room in L2 for the weights that stream past. With many
     // channels they spill, since too few tiles for each weight would cost more.
@@ -51,6 +75,13 @@ struct Geometry {
             .panel_bytes = panel_floats * float_bytes};
     split = split_grid(grid, target.pool.threads());
 
+    constexpr int64_t warm_bytes = int64_t{8} << 20U;
+    constexpr int64_t warm_rounds = 4;
+    weights_stay_warm =
+        split.panel_parts == 1 && split.tasks() >= warm_rounds * target.pool.threads() &&
+        points * problem.channels * panels.total_width() * float_bytes <= warm_bytes &&
+        problem.width.dilation == 1;
+
     const int64_t block = divide_up(grid.rows, split.row_parts);
     input_tile_stride = round_up(problem.channels, target.simd.lanes);
     input_point_stride = spread(block * input_tile_stride);
@@ -60,11 +91,14 @@ struct Geometry {
   int64_t tile;
   int64_t side;
   int64_t points;
+  TileAxis down, across;
   int64_t tiles_down;
   int64_t tiles_across;
   Panels panels;
   Grid grid;
   Split split;
+  // Then the products fetch pixels ahead instead of weights.
+  bool weights_stay_warm;
   // Scratch holds transformed inputs and then products, both as [point][tile][channel].
   int64_t input_tile_stride;
   int64_t input_point_stride;
@@ -143,6 +177,7 @@ class Winograd {
   struct Tile {
     // Its top left output pixel.
     int64_t item, y, x;
+    int64_t rows, columns;
     // Its row in the products.
     int64_t slot;
   };
@@ -158,8 +193,8 @@ class Winograd {
 
   void list_tiles(Range range, Block& block) const {
     const auto kind_of = [&](const Tile& tile) {
-      const bool all_rows = tile.y + geometry_.tile <= problem_.height.output;
-      const bool all_columns = tile.x + geometry_.tile <= problem_.width.output;
+      const bool all_rows = tile.rows == geometry_.tile;
+      const bool all_columns = tile.columns == geometry_.tile;
       return all_rows ? (all_columns ? 1 : 0) : (all_columns ? 2 : 3);
     };
     std::array<int64_t, 4> counts{};
@@ -167,8 +202,10 @@ class Winograd {
     for (int64_t index = 0; index < block.count; ++index) {
       const int64_t line = (range.first + index) / geometry_.tiles_across;
       Tile& tile = block.tiles[index];
-      tile = {line / geometry_.tiles_down, line % geometry_.tiles_down * geometry_.tile,
-              (range.first + index) % geometry_.tiles_across * geometry_.tile};
+      const int64_t y = geometry_.down.start(line % geometry_.tiles_down);
+      const int64_t x = geometry_.across.start((range.first + index) % geometry_.tiles_across);
+      tile = {line / geometry_.tiles_down, y, x, geometry_.down.size_from(y),
+              geometry_.across.size_from(x)};
       tile.slot = counts[kind_of(tile)]++;
     }
     std::array<int64_t, 4> starts{};
@@ -211,10 +248,16 @@ class Winograd {
     }
     float* products = scratch + geometry_.points * geometry_.input_point_stride;
     const Range panels = geometry_.split.panels(geometry_.grid, task);
+    Lookahead ahead;
+    if (geometry_.weights_stay_warm) {
+      look_ahead(image, epilogue, task, ahead);
+      ahead.cut(panels.size() * geometry_.points);
+    }
     bool finite = true;
     for (int64_t next = panels.first; next < panels.last; ++next) {
       const Panels::Panel panel = geometry_.panels[next];
-      multiply(inputs.data(), block, panel, products);
+      multiply(inputs.data(), block, panel, products,
+               geometry_.weights_stay_warm ? &ahead : nullptr);
       for (const Tile& tile : tiles) {
         finite &= transform_output(products + tile.slot * panel.width, tile, panel, epilogue);
       }
@@ -222,20 +265,61 @@ class Winograd {
     return finite;
   }
 
-  void transform_input(const float* image, const Tile& tile, float* points) const {
+  // Calls visit(item, y, columns) for each row of tiles that the task has a part of.
+  template <class Visit>
+  void each_stretch(int64_t task, const Visit& visit) const {
+    const int64_t tile = geometry_.tile;
+    const Range tiles = geometry_.split.rows(geometry_.grid, task);
+    for_each_line(tiles, geometry_.tiles_across, [&](int64_t line, Range part) {
+      visit(line / geometry_.tiles_down, line % geometry_.tiles_down * tile,
+            Range{part.first * tile, part.last * tile});
+    });
+  }
+
+  // The task's results, and then the inputs of the task that this thread is likely to take next.
+  void look_ahead(const float* image, const Epilogue& epilogue, int64_t task,
+                  Lookahead& ahead) const {
     const ops::WindowAxis& height = problem_.height;
     const ops::WindowAxis& width = problem_.width;
+    each_stretch(task, [&](int64_t item, int64_t y, Range columns) {
+      const Range rows{y, y + geometry_.tile};
+      for (const auto& [pixels, stride] :
+           {std::pair<const float*, int64_t>(epilogue.output, epilogue.output_stride),
+            {epilogue.residual, epilogue.residual_stride}}) {
+        ahead.add({pixels, height.output, width.output, stride, problem_.filters}, item, rows,
+                  columns);
+      }
+    });
+    if (task + 1 < geometry_.split.tasks()) {
+      const int64_t overlap = geometry_.side - geometry_.tile;
+      each_stretch(task + 1, [&](int64_t item, int64_t y, Range columns) {
+        ahead.add({image, height.input, width.input, problem_.input_stride, problem_.channels},
+                  item, {height.source(y, 0), height.source(y, geometry_.side)},
+                  {width.source(columns.first, 0), width.source(columns.last, overlap)});
+      });
+    }
+  }
+
+  void transform_input(const float* image, const Tile& tile, float* points) const {
+    const ops::WindowAxis height = problem_.height;
+    const ops::WindowAxis width = problem_.width;
     const int64_t side = geometry_.side;
+    const int64_t stride = problem_.input_stride;
+    const bool all_columns =
+        width.source(tile.x, 0) >= 0 && width.source(tile.x, side - 1) < width.input;
     std::array<const float*, most_points> pixels;
     for (int64_t row = 0; row < side; ++row) {
-      const int64_t y = tile.y + row - height.pad_before;
+      const int64_t y = height.source(tile.y, row);
+      const float** line = &pixels[row * side];
+      if (y < 0 || y >= height.input) {
+        std::fill_n(line, side, zeros_.data());
+        continue;
+      }
+      const float* start = image + (tile.item * height.input + y) * width.input * stride;
       for (int64_t column = 0; column < side; ++column) {
-        const int64_t x = tile.x + column - width.pad_before;
-        const bool inside = y >= 0 && y < height.input && x >= 0 && x < width.input;
-        pixels[row * side + column] =
-            inside
-                ? image + ((tile.item * height.input + y) * width.input + x) * problem_.input_stride
-                : zeros_.data();
+        const int64_t x = width.source(tile.x, column);
+        line[column] =
+            all_columns || (x >= 0 && x < width.input) ? start + x * stride : zeros_.data();
       }
     }
     // Only rearranged inputs have less than a vector of channels, and room to read on.
@@ -243,7 +327,7 @@ class Winograd {
   }
 
   void multiply(const float* const* inputs, const Block& block, const Panels::Panel& panel,
-                float* products) const {
+                float* products, Lookahead* pixels) const {
     const int64_t size = problem_.channels * panel.width;
     const float* end = weights_->data() + geometry_.panels.total_width() * depth_;
     const int64_t last = geometry_.side - 1;
@@ -264,7 +348,10 @@ class Winograd {
         product.sources = inputs + slots.first;
         product.rows = slots.size();
         product.offset = point * geometry_.input_point_stride;
-        product.upcoming = std::min<int64_t>(size, end - product.weights - size);
+        product.upcoming = pixels != nullptr
+                               ? pixels->next()
+                               : std::span(product.weights + size,
+                                           std::min<size_t>(size, end - product.weights - size));
         product.epilogue.output =
             products + point * geometry_.output_point_stride + slots.first * panel.width;
         simd_.multiply(product);
@@ -277,13 +364,16 @@ class Winograd {
     const int64_t height = problem_.height.output;
     const int64_t width = problem_.width.output;
     const int64_t pixel = (tile.item * height + tile.y) * width + tile.x;
+    Epilogue spaced = epilogue.from(pixel, panel.filters.first);
+    spaced.output_stride *= problem_.width.dilation;
+    spaced.residual_stride *= problem_.width.dilation;
     return transforms_.output({.points = products,
                                .point_stride = geometry_.output_point_stride,
                                .channels = panel.filters.size(),
-                               .rows = std::min(geometry_.tile, height - tile.y),
-                               .columns = std::min(geometry_.tile, width - tile.x),
+                               .rows = tile.rows,
+                               .columns = tile.columns,
                                .image_width = width},
-                              epilogue.from(pixel, panel.filters.first));
+                              spaced);
   }
 
   Convolution problem_;
@@ -310,7 +400,7 @@ std::vector<int64_t> winograd_tiles(const Convolution& convolution, const Simd& 
   const Convolution problem = with_unit_stride(convolution);
   const auto has_taps = [&](int64_t taps) {
     return std::ranges::all_of(std::array{problem.height, problem.width}, [&](const auto& axis) {
-      return axis.kernel == taps && axis.stride == 1 && axis.dilation == 1;
+      return axis.kernel == taps && axis.stride == 1 && axis.dilation == problem.width.dilation;
     });
   };
   if (has_taps(3)) {
@@ -319,8 +409,14 @@ std::vector<int64_t> winograd_tiles(const Convolution& convolution, const Simd& 
   return has_taps(4) ? std::vector<int64_t>{5} : std::vector<int64_t>();
 }
 
-double winograd_cycles(const Convolution& convolution, int64_t tile, const Target& target) {
-  return Geometry(with_unit_stride(convolution), tile, target).split.cycles;
+Split winograd_split(const Convolution& convolution, int64_t tile, const Target& target) {
+  return Geometry(with_unit_stride(convolution), tile, target).split;
+}
+
+int64_t winograd_depth(const Convolution& convolution, int64_t tile) {
+  const Convolution problem = with_unit_stride(convolution);
+  const int64_t side = tile + problem.width.kernel - 1;
+  return side * side * problem.channels;
 }
 
 Routine prepare_winograd(const Convolution& convolution, int64_t tile, const Target& target) {

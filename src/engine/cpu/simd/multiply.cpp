@@ -224,8 +224,10 @@ void multiply(const Product& product) {
   const int64_t depth = product.segments * product.depth;
   const int64_t prefetches = tiles * (paired ? depth / 2 : depth) * prefetches_per_step(vectors);
   constexpr int64_t line_bytes = 64;
-  Prefetch prefetch{reinterpret_cast<const char*>(product.weights + depth * width),
-                    std::min(product.upcoming * int64_t{sizeof(float)} / prefetches, line_bytes)};
+  const std::span<const float> upcoming = product.upcoming;
+  Prefetch prefetch{
+      reinterpret_cast<const char*>(upcoming.empty() ? product.weights : upcoming.data()),
+      std::min(static_cast<int64_t>(upcoming.size_bytes()) / prefetches, line_bytes)};
 
   // Tiles of nearly equal height: a last one of a row or two would wait on its own sums.
   const int64_t least_rows = product.rows / tiles;

@@ -21,11 +21,9 @@ static_assert((HWY_TARGET & (RUNOFF_SIMD_TARGET)) != 0, "Highway chose another i
 // the kernels would take minutes to compile.
 #ifdef RUNOFF_SANITIZED
 #define RUNOFF_UNROLL
-#define RUNOFF_UNROLL_TWICE
 #define RUNOFF_UNROLL_LANES
 #else
 #define RUNOFF_UNROLL _Pragma("GCC unroll 8")
-#define RUNOFF_UNROLL_TWICE _Pragma("GCC unroll 2")
 #define RUNOFF_UNROLL_LANES _Pragma("GCC unroll 16")
 #endif
 // For loops whose copies would compete for registers.
