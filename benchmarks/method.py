@@ -22,7 +22,8 @@ THREADS = 2
 # A tie can take the whole budget to prove, and a short race is the harder test of false winners.
 SELF_RACE_S = 10
 # Short turns, so that both sides of a pair meet the same load.
-TURN_S = 0.7
+TURN_CALLS = 30
+TURN_S = 0.6
 
 
 def report(title: str, pairs: list[Result]) -> Counter[str]:
@@ -82,8 +83,8 @@ def match_bare_loop(races: int) -> bool:
     met = True
     for runtime in ("onnxruntime", "openvino"):
         ratios = []
-        for _ in range(races):
-            [row] = bench(model, "-r", runtime, "--threads", THREADS, "--time", TURN_S)[
+        for _ in range(2 * races):
+            [row] = bench(model, "-r", runtime, "--threads", THREADS, "--runs", TURN_CALLS)[
                 "contestants"
             ]
             bare = output_of(sys.executable, HERE / "bare_loop.py", runtime, model, THREADS, TURN_S)

@@ -46,8 +46,9 @@ std::string cures(const Checkup& checkup, const Style& style) {
 }  // namespace
 
 std::string describe_cpu(const os::Machine& machine, const std::vector<std::string>& features) {
+  using Label = std::pair<std::string, std::string>;
   for (const auto& [feature, label] :
-       {std::pair{"avx512f", "AVX-512"}, {"avx2", "AVX2"}, {"neon", "NEON"}}) {
+       {Label("avx512f", "AVX-512"), Label("avx2", "AVX2"), Label("neon", "NEON")}) {
     if (std::ranges::count(features, feature) != 0) {
       return text("{} ({})", machine.cpu, label);
     }

@@ -9,7 +9,7 @@ namespace runoff {
 
 // The first byte chooses the parser.
 std::vector<std::string> fuzz_seeds() {
-  return {"nowner/name@v1.0/onnx/model.onnx", "t" + encode::zip("m/constants.pkl", "pickle"),
+  return {"nowner/name@v1.0/onnx/model.onnx", "t" + encode::zip("m/constants.pkl", "pickle", {}),
           "m" + encode::varied_model()};
 }
 
