@@ -16,7 +16,12 @@ function(runoff_instruction_set name target)
   target_sources(runoff_engine PRIVATE $<TARGET_OBJECTS:runoff_simd_${name}>)
 endfunction()
 
-runoff_instruction_set(portable "HWY_EMU128|HWY_SCALAR" HWY_COMPILE_ONLY_EMU128)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # The least that Highway has vectors for.
+  runoff_instruction_set(portable HWY_SSSE3 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_SSSE3)
+else()
+  runoff_instruction_set(portable "HWY_EMU128|HWY_SCALAR" HWY_COMPILE_ONLY_EMU128)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   runoff_instruction_set(avx2 HWY_AVX2 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX2)
   runoff_instruction_set(avx512 HWY_AVX3 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX3)

@@ -16,6 +16,10 @@ namespace runoff::engine {
 namespace {
 
 const cpu::Simd& choose_simd(const std::string& name) {
+  if (cpu::usable_simd().empty()) {
+    throw UnsupportedError(
+        "native needs a processor with SSSE3; in a virtual machine, choose the host's CPU model");
+  }
   for (const cpu::Simd* simd : cpu::usable_simd()) {
     if (name.empty() || name == simd->name) {
       return *simd;

@@ -18,8 +18,8 @@ std::shared_ptr<const PackedWeights> WeightCache::get(const Constant& source,
   }
   std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
   const size_t bytes = count * sizeof(float);
-  auto packed =
-      std::make_shared<PackedWeights>(PackedWeights{source, os::allocate_pages(bytes), bytes});
+  auto packed = std::make_shared<PackedWeights>(
+      PackedWeights{source, os::allocate_resident_pages(bytes), bytes});
   pack(reinterpret_cast<float*>(packed->memory.get()));
   entries_[std::move(key)] = packed;
   return packed;

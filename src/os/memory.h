@@ -10,4 +10,8 @@ namespace runoff::os {
 // and spare the TLB. Only whole huge pages are asked for, so no memory is wasted.
 std::shared_ptr<std::byte> allocate_pages(size_t bytes);
 
+// For a block that is about to be written in full. Once a huge page has proved slow to get, both
+// functions make do with small ones.
+std::shared_ptr<std::byte> allocate_resident_pages(size_t bytes);
+
 }  // namespace runoff::os

@@ -101,6 +101,7 @@ class Chain {
     Epilogue epilogue = link.epilogue(task.buffers);
     epilogue.output = output;
     epilogue.residual = nullptr;
+    epilogue.addend = nullptr;
     return epilogue;
   }
 

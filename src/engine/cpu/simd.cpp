@@ -29,6 +29,9 @@ std::vector<const Simd*> usable_simd() {
   };
   std::vector<const Simd*> usable;
 #ifdef RUNOFF_SIMD_X86
+  if (!has({"ssse3"})) {
+    return {};
+  }
   if (has({"avx2", "fma", "f16c", "bmi2"})) {
     if (has({"avx512f", "avx512dq", "avx512bw", "avx512vl"})) {
       usable.push_back(&avx512::table);

@@ -165,7 +165,8 @@ struct Simd {
   void (*depthwise)(const WindowRow&);
   void (*convolve_strip)(const Strip&);
   // `output` may be `input`. The addend is optional, and neither operand is repeated.
-  void (*activate)(const Activation&, Operand input, Operand addend, Area output);
+  void (*activate)(const Activation&, const Operand& input, const Operand& addend,
+                   const Area& output);
   void (*combine)(Arithmetic, Operand left, Operand right, Area output);
   // One row: the bias plus a weighted sum of the rows of `planes`.
   void (*mix_planes)(Operand planes, std::span<const float> weights, float bias, Area output);

@@ -285,7 +285,8 @@ class Winograd {
       const Range rows{y, y + geometry_.tile};
       for (const auto& [pixels, stride] :
            {std::pair<const float*, int64_t>(epilogue.output, epilogue.output_stride),
-            {epilogue.residual, epilogue.residual_stride}}) {
+            {epilogue.residual, epilogue.residual_stride},
+            {epilogue.addend, epilogue.addend_stride}}) {
         ahead.add({pixels, height.output, width.output, stride, problem_.filters}, item, rows,
                   columns);
       }
@@ -367,6 +368,7 @@ class Winograd {
     Epilogue spaced = epilogue.from(pixel, panel.filters.first);
     spaced.output_stride *= problem_.width.dilation;
     spaced.residual_stride *= problem_.width.dilation;
+    spaced.addend_stride *= problem_.width.dilation;
     return transforms_.output({.points = products,
                                .point_stride = geometry_.output_point_stride,
                                .channels = panel.filters.size(),
