@@ -37,6 +37,8 @@ struct FastKernel {
   // (negative from the end). In a run, such a kernel reads only its first input and the residual:
   // it has packed the rest.
   std::optional<int64_t> fused_axis;
+  // Whether the output may take the memory of an input of its own type and layout.
+  bool may_overwrite = false;
 };
 
 // Null if only the reference kernel can run it.

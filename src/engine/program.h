@@ -30,7 +30,7 @@ Shape stored_shape(Shape shape, Layout layout);
 // Constants are shared between plans, and their addresses identify packed weights.
 using Constant = std::shared_ptr<const StoredTensor>;
 
-// Where a channels-last value lies in the memory of a wider one. That one has a Nest too.
+// Where a channels-last value lies in the memory of another.
 struct Nest {
   ValueId whole;
   int64_t first_channel;

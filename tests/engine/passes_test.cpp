@@ -143,6 +143,18 @@ TEST(Nesting, LeavesNoCopyInASplitAndJoinedBlock) {
   EXPECT_THAT(work_of(network), ElementsAre("direct", "direct", "resize", "direct"));
 }
 
+TEST(Nesting, ScalesAnImageInPlace) {
+  Network network;
+  const std::string image = network.conv(network.input({1, 3, 32, 32}), 3, 64, 1);
+  const std::string gate = network.node("Sigmoid", {network.node("GlobalMaxPool", {image})});
+  network.output(network.node("GlobalAveragePool",
+                              {network.node("Tanh", {network.node("Mul", {gate, image})})}));
+  EXPECT_TRUE(network.matches_reference());
+  const auto engine = network.load();
+  engine->run(network.samples);
+  EXPECT_LT(engine->memory_use().arena_bytes, 2 * sizeof(float) * 64 * 32 * 32);
+}
+
 TEST(Nesting, GrowsOneImageThroughADenseBlock) {
   Network network;
   Names features{network.conv(network.input({1, 3, 5, 5}), 3, 4)};

@@ -102,8 +102,13 @@ Routine prepare_arithmetic(const Call& call, const Target& target) {
 
 }  // namespace
 
-const FastKernel activation{accepts_activation, activation_layouts, prepare_activation};
-const FastKernel arithmetic{[](const Call& call) { return call.input_count() == 2; },
-                            arithmetic_layouts, prepare_arithmetic};
+const FastKernel activation{.accepts = accepts_activation,
+                            .layouts = activation_layouts,
+                            .prepare = prepare_activation,
+                            .may_overwrite = true};
+const FastKernel arithmetic{.accepts = [](const Call& call) { return call.input_count() == 2; },
+                            .layouts = arithmetic_layouts,
+                            .prepare = prepare_arithmetic,
+                            .may_overwrite = true};
 
 }  // namespace runoff::engine::cpu

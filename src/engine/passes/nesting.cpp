@@ -1,7 +1,9 @@
 // Lets channels-last values share memory with those that they are joined into or split from. The
-// Concat, Split or Slice then finds them in place, and copies nothing.
+// Concat, Split or Slice then finds them in place, and copies nothing. An elementwise result may
+// also take the place of its operand, which halves what it needs of the cache.
 #include <algorithm>
 
+#include "engine/fast_kernel.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/indexing.h"
 #include "engine/passes/passes.h"
@@ -42,6 +44,7 @@ class Nesting {
         program_.values[home.whole].nest = {home.whole, 0, stride};
       }
     }
+    overwrite_operands();
   }
 
  private:
@@ -129,6 +132,35 @@ class Nesting {
         homes_[part] = {output, first};
       }
       first += channels(concat.inputs[slot]);
+    }
+  }
+
+  // Values that are nested already share their memory with others, and are left alone.
+  void overwrite_operands() {
+    // No graph output is channels-last, so only operations read these values.
+    std::vector<const Operation*> last_readers(program_.values.size());
+    for (const Operation& operation : program_.operations) {
+      for (const ValueId input : operation.inputs) {
+        if (input != no_value) {
+          last_readers[input] = &operation;
+        }
+      }
+    }
+    const std::vector<Value> before = program_.values;
+    for (const Operation& operation : program_.operations) {
+      const ValueId output = operation.outputs[0];
+      if (operation.fast == nullptr || !operation.fast->may_overwrite || !may_nest(output) ||
+          before[output].nest) {
+        continue;
+      }
+      const auto spent = std::ranges::find_if(operation.inputs, [&](ValueId input) {
+        return input != no_value && last_readers[input] == &operation && may_nest(input) &&
+               !before[input].nest && before[input].type == before[output].type;
+      });
+      if (spent != operation.inputs.end()) {
+        program_.values[output].nest =
+            program_.values[*spent].nest.value_or(Nest{*spent, 0, channels(output)});
+      }
     }
   }
 

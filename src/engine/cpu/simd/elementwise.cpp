@@ -47,20 +47,30 @@ HWY_INLINE Vector apply(const Activation& activation, Vector x) {
   }
 }
 
-// The activation is a copy, which the compiler knows that no store changes.
+// The columns from `first` on, in steps of `count` floats. The operands are copies, which the
+// compiler knows that no store changes.
 template <Activation::Kind kind, bool Adds>
-void activate_area(const Activation activation, Operand input, Operand addend, Area output) {
+HWY_INLINE void activate_columns(const Activation activation, Operand input, Operand addend,
+                                 Area output, int64_t first, int64_t count) {
   for (int64_t row = 0; row < output.rows; ++row) {
     const float* source = input.data + row * input.stride;
     float* target = output.data + row * output.stride;
-    for (int64_t column = 0; column < output.columns; column += lanes) {
-      const int64_t count = output.columns - column;
+    for (int64_t column = first; column + count <= output.columns; column += count) {
       Vector value = apply<kind>(activation, load(source + column, count));
       if constexpr (Adds) {
         value = hn::Add(value, load(addend.data + row * addend.stride + column, count));
       }
       store(value, target + column, count);
     }
+  }
+}
+
+template <Activation::Kind kind, bool Adds>
+void activate_area(const Activation& activation, const Operand& input, const Operand& addend,
+                   const Area& output) {
+  activate_columns<kind, Adds>(activation, input, addend, output, 0, lanes);
+  if (const int64_t rest = output.columns % lanes; rest > 0) {
+    activate_columns<kind, Adds>(activation, input, addend, output, output.columns - rest, rest);
   }
 }
 
@@ -110,17 +120,23 @@ HWY_INLINE Vector apply(Vector left, Vector right) {
 template <Arithmetic arithmetic>
 void combine_area(Operand left, Operand right, Area output) {
   for (int64_t row = 0; row < output.rows; ++row) {
-    for (int64_t column = 0; column < output.columns; column += lanes) {
-      const int64_t count = output.columns - column;
-      store(apply<arithmetic>(load(left, row, column, count), load(right, row, column, count)),
-            output.data + row * output.stride + column, count);
+    float* target = output.data + row * output.stride;
+    int64_t column = 0;
+    for (; column + lanes <= output.columns; column += lanes) {
+      store(apply<arithmetic>(load(left, row, column, lanes), load(right, row, column, lanes)),
+            target + column);
+    }
+    if (const int64_t rest = output.columns - column; rest > 0) {
+      store(apply<arithmetic>(load(left, row, column, rest), load(right, row, column, rest)),
+            target + column, rest);
     }
   }
 }
 
 }  // namespace
 
-void activate(const Activation& activation, Operand input, Operand addend, Area output) {
+void activate(const Activation& activation, const Operand& input, const Operand& addend,
+              const Area& output) {
   activator(activation.kind, addend.data != nullptr)(activation, input, addend, output);
 }
 

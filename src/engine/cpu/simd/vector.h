@@ -123,7 +123,8 @@ void max_pool(const WindowRow& window);
 void average_pool(const WindowRow& window);
 void depthwise(const WindowRow& window);
 void convolve_strip(const Strip& strip);
-void activate(const Activation& activation, Operand input, Operand addend, Area output);
+void activate(const Activation& activation, const Operand& input, const Operand& addend,
+              const Area& output);
 void combine(Arithmetic arithmetic, Operand left, Operand right, Area output);
 void mix_planes(Operand planes, std::span<const float> weights, float bias, Area output);
 void softmax(const float* input, Area output);
