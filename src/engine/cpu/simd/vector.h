@@ -15,6 +15,7 @@
 
 #include "engine/cpu/simd.h"
 
+// NOLINTNEXTLINE(misc-redundant-expression): the two are equal unless the build has gone wrong.
 static_assert((HWY_TARGET & (RUNOFF_SIMD_TARGET)) != 0, "Highway chose another instruction set");
 
 // For loops over registers, which must vanish. With a sanitizer's checks in every copy of the body,
