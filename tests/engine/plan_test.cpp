@@ -40,6 +40,14 @@ TEST(Arena, NeverOverlapsBlocksThatLiveTogether) {
   }
 }
 
+TEST(Arena, FindsRoomThatTheLargestBlocksWouldHide) {
+  constexpr size_t unit = size_t{8} << 20U;
+  // Largest first, the last two would lie one above the other, on top of the first.
+  const ArenaLayout layout =
+      lay_out({{4 * unit, 0, 0}, {4 * unit, 2, 2}, {3 * unit, 0, 1}, {3 * unit, 1, 2}});
+  EXPECT_EQ(layout.bytes, 7 * unit);
+}
+
 TEST(Arena, HoldsAChainInTheRoomOfTwoValues) {
   Network network;
   std::string x = network.input({1024});

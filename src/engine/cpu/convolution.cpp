@@ -40,13 +40,19 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
     const auto bytes = static_cast<double>(floats_per_filter * problem.filters) * sizeof(float);
     return cycles_per_byte * bytes / target.pool.threads();
   };
+  // However much it saves, one layer must not dominate the memory of a whole model.
+  constexpr int64_t most_added_floats = int64_t{16} << 20U;
+  const auto is_affordable = [&](int64_t tile) {
+    const int64_t added = winograd_depth(problem, tile) - problem.taps() * problem.channels;
+    return added * problem.filters <= most_added_floats;
+  };
   int64_t best = 0;
   double best_cycles =
       direct_split(problem, target).cycles + rent(problem.taps() * problem.channels);
   for (const int64_t tile : tiles) {
     const double cycles =
         winograd_split(problem, tile, target).cycles + rent(winograd_depth(problem, tile));
-    if (cycles < margin * best_cycles) {
+    if (cycles < margin * best_cycles && is_affordable(tile)) {
       best = tile;
       best_cycles = cycles;
     }
