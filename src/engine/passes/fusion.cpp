@@ -194,21 +194,22 @@ class Fusion {
   void normalize_by_convolution(Operation& operation) {
     const Call call(program_, operation);
     const std::optional<Affine> affine = normalization_of(call);
-    const Shape shape = call.shape(0);
+    const Shape& shape = call.shape(0);
     const auto is_finite = [](double scale) { return std::isfinite(static_cast<float>(scale)); };
     if (!affine || (shape.size() != 3 && shape.size() != 4) || element_count(shape) == 0 ||
         !std::ranges::all_of(affine->scale, is_finite)) {
       return;
     }
     Shape taps(shape.size(), 1);
-    taps[0] = shape[1];
+    const int64_t channels = shape[1];
+    taps[0] = channels;
     operation.inputs = {
         operation.inputs[0],
         program_.add(Value::of(Tensor::of(DType::float32, taps, affine->scale))),
-        program_.add(Value::of(Tensor::of(DType::float32, {shape[1]}, affine->shift)))};
+        program_.add(Value::of(Tensor::of(DType::float32, {channels}, affine->shift)))};
     uses_.resize(program_.values.size());
     producers_.resize(program_.values.size());
-    redefine(program_, operation, "Conv", {{"group", shape[1]}});
+    redefine(program_, operation, "Conv", {{"group", channels}});
     operation.fast = find_fast_kernel(call);
   }
 
