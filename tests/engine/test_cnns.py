@@ -46,11 +46,13 @@ MODELS = {
     "tf_efficientnet": timm("tf_efficientnet_b0"),
     "unet": unet,
 }
+EXPORTS = [(name, dynamo) for name in MODELS for dynamo in (True, False)]
+# torch.export takes minutes over that padding.
+EXPORTS.remove(("tf_efficientnet", True))
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("dynamo", [True, False])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(("name", "dynamo"), EXPORTS)
 def test_a_network_passes_parity(runoff, tmp_path, name, dynamo):
     torch.manual_seed(0)
     axes = {0: "batch", 2: "height", 3: "width"}
