@@ -77,6 +77,9 @@ MODELS: dict[str, tuple[Callable[[], Any], tuple[int, ...]]] = {
     "mobilenet_v2-batch8": (partial(seeded, "mobilenet_v2"), EIGHT_IMAGES),
     "mobilenet_v3": (partial(seeded, "mobilenet_v3_large"), IMAGE),
     "efficientnet_b0": (partial(seeded, "efficientnet_b0"), IMAGE),
+    # The engine has not been tuned on these. Keep it so.
+    "densenet121": (partial(seeded, "densenet121"), IMAGE),
+    "regnet_y_800mf": (partial(seeded, "regnet_y_800mf"), IMAGE),
 }
 
 
