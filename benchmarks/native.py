@@ -17,7 +17,8 @@ def summary(result: Result) -> list[str]:
     ours = [pair for pair in result["comparisons"] if pair["a"] == "native"]
     pair = max(ours, key=itemgetter("ratio"))
     interval = f" ({pair['low']:.2f} to {pair['high']:.2f})" if pair["low"] else ""
-    cells = [f"{row['latency_ms']['p50']:.3g}" for row in (native, *peers)]
+    p50s = [row["latency_ms"]["p50"] for row in (native, *peers)]
+    cells = [f"{float(f'{p50:.3g}'):g}" for p50 in p50s]
     cells.append(f"**{pair['ratio']:.2f}**{interval}")
     for cost in ("cold_start_ms", "peak_rss_mb"):
         cells.append(f"{native[cost] / min(peer[cost] for peer in peers):.2f}")
