@@ -1,5 +1,10 @@
 runoff_layer(engine FOLDERS cpu ops passes LINKS runoff_graph runoff_os)
 
+# Highway is header-only here, except that its assertions call into its library.
+if(RUNOFF_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+  target_link_libraries(runoff_engine PRIVATE hwy)
+endif()
+
 # Compiles cpu/simd once more, into the namespace NAME, for one of Highway's targets.
 file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.cpp)
 function(runoff_instruction_set name target)

@@ -89,7 +89,7 @@ void from_json(const Json& json, LoadOptions& options) {
   options.model = json.at("model").get<std::string>();
   json.at("device").get_to(options.device);
   json.at("precision").get_to(options.precision);
-  json.at("threads").get_to(options.threads);
+  options.threads = convert<int>(json.at("threads").get<double>());
   json.at("optimize").get_to(options.optimize);
   json.at("fixed_shapes").get_to(options.fixed_shapes);
   json.at("options").get_to(options.options);
@@ -134,13 +134,13 @@ void to_json(Json& json, const SliceRequest& request) {
 }
 
 void from_json(const Json& json, SliceRequest& request) {
-  json.at("first").get_to(request.first);
-  json.at("untimed").get_to(request.untimed);
-  json.at("batch").get_to(request.batch);
-  json.at("group").get_to(request.group);
-  json.at("min_samples").get_to(request.min_samples);
-  json.at("max_samples").get_to(request.max_samples);
-  json.at("duration_ns").get_to(request.duration_ns);
+  request.first = whole_number(json.at("first"));
+  request.untimed = whole_number(json.at("untimed"));
+  request.batch = whole_number(json.at("batch"));
+  request.group = whole_number(json.at("group"));
+  request.min_samples = whole_number(json.at("min_samples"));
+  request.max_samples = whole_number(json.at("max_samples"));
+  request.duration_ns = whole_number(json.at("duration_ns"));
 }
 
 void to_json(Json& json, const SliceTimes& times) {

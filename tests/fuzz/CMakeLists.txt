@@ -23,5 +23,6 @@ foreach(source IN LISTS sources)
   target_link_libraries(${fuzzer} PRIVATE ${${subject}_links})
   target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${fuzzer})
-  add_test(NAME ${fuzzer} COMMAND ${fuzzer} -seed=1 -runs=20000)
+  # Traced comparisons include addresses, which would make each run another.
+  add_test(NAME ${fuzzer} COMMAND ${fuzzer} -seed=1 -runs=20000 -use_cmp=0 -verbosity=0)
 endforeach()
