@@ -59,7 +59,7 @@ std::string describe_cpu(const os::Machine& machine, const std::vector<std::stri
 std::string render_checkup(const Checkup& checkup, const Style& style) {
   const os::Machine& machine = checkup.machine;
   std::string out =
-      style.banner({"runoff " RUNOFF_VERSION, describe_cpu(machine, checkup.cpu_features),
+      style.banner({text("runoff {}", RUNOFF_VERSION), describe_cpu(machine, checkup.cpu_features),
                     counted(machine.default_threads(), "thread") + " by default",
                     format_bytes(static_cast<double>(machine.memory_bytes)), machine.system});
   out += "\n" + capability_table("runtime", checkup.runtimes, style);
