@@ -21,7 +21,12 @@ Layouts layouts(const Call& call) {
   return wanted;
 }
 
-// Returns 0 for the direct method.
+Routine prepare(const Call& call, const Target& target) {
+  return prepare_convolution(describe_convolution(call), target);
+}
+
+}  // namespace
+
 int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
   const std::vector<int64_t> tiles = winograd_tiles(problem, target.simd);
   if (tiles.empty() || target.winograd_tile == 0) {
@@ -59,12 +64,6 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
   }
   return best;
 }
-
-Routine prepare(const Call& call, const Target& target) {
-  return prepare_convolution(describe_convolution(call), target);
-}
-
-}  // namespace
 
 Routine prepare_convolution(const Convolution& problem, const Target& target) {
   if (Strips::suit(problem, target.simd)) {

@@ -86,6 +86,8 @@ struct Convolution {
 
 // Of a Conv that the fast kernel accepts.
 Convolution describe_convolution(const Call& call);
+// Of the method that is expected to be fastest. 0 stands for the direct one.
+int64_t choose_winograd_tile(const Convolution& problem, const Target& target);
 // By the method that is expected to be fastest.
 Routine prepare_convolution(const Convolution& problem, const Target& target);
 
