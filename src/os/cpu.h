@@ -1,6 +1,7 @@
 // What the processor can execute.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,15 @@ namespace runoff::os {
 
 // The features that bear on inference speed and that the operating system has enabled.
 std::vector<std::string> cpu_features();
+
+// What a kernel's blocking depends on. It is the same in every process on one machine.
+struct Core {
+  // The cache for data.
+  int64_t l1_bytes = int64_t{32} << 10U;
+  // Whether a 512-bit operation takes two turns of a 256-bit unit, as on Zen 4.
+  bool halves_wide_vectors = false;
+};
+const Core& core();
 
 // Whether this thread treats denormal floats as zero.
 bool flushes_denormals();

@@ -1,5 +1,7 @@
 #include "os/cpu.h"
 
+#include <unistd.h>
+
 #include <cstdint>
 #include <limits>
 
@@ -60,6 +62,25 @@ std::vector<std::string> cpu_features() {
   add("sve", capabilities, 22);
 #endif
   return features;
+}
+
+const Core& core() {
+  static const Core found = [] {
+    Core result;
+#if defined(__x86_64__)
+    // Where cores differ, the answer would depend on the one that is asked.
+    unsigned unused = 0;
+    unsigned flags = 0;
+    __get_cpuid_count(7, 0, &unused, &unused, &unused, &flags);
+    constexpr unsigned hybrid = 1U << 15U;
+    if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0 && (flags & hybrid) == 0) {
+      result.l1_bytes = bytes;
+    }
+    result.halves_wide_vectors = __builtin_cpu_is("amdfam19h");
+#endif
+    return result;
+  }();
+  return found;
 }
 
 bool flushes_denormals() {
