@@ -17,6 +17,7 @@ import onnxruntime
 Message = dict[str, Any]
 Feed = dict[str, Any]
 ALIGNMENT = 64
+OPERATIONS = ["load", "infer", "bind", "time", "release"]
 
 
 def read_tensors(places: list[Message]) -> Feed:
@@ -42,7 +43,13 @@ class Worker:
         return self.session.run(self.outputs, feed)
 
     def infer(self, request: Message) -> Message:
-        arrays = self.call(read_tensors(request["inputs"]))
+        start_ns = time.perf_counter_ns()
+        feed = read_tensors(request["inputs"])
+        fed_ns = time.perf_counter_ns()
+        arrays = self.call(feed)
+        model_ns = time.perf_counter_ns() - fed_ns
+        # The call returns arrays that are the caller's own, so nothing is left to copy out.
+        times = {"copy_in_ns": fed_ns - start_ns, "model_ns": model_ns, "copy_out_ns": 0}
         places = []
         path = Path(request["output_file"])
         path.touch()
@@ -51,7 +58,11 @@ class Worker:
                 kind = {"dtype": array.dtype.name, "shape": array.shape}
                 places.append({"name": name, "offset": file.tell(), **kind})
                 file.write(array.tobytes() + bytes(-array.nbytes % ALIGNMENT))
-        return {"outputs": places}
+        return {"outputs": places, "times": times}
+
+    def release(self, request: Message) -> Message:
+        """There is nothing to do, since no input file is kept open."""
+        return {}
 
     def bind(self, request: Message) -> Message:
         self.samples = [read_tensors(sample) for sample in request["samples"]]
@@ -81,7 +92,6 @@ class Worker:
 
 
 def serve(worker: Worker) -> None:
-    operations = ["load", "infer", "bind", "time"]
     with (
         open(int(os.environ["RUNOFF_REQUEST_FD"]), encoding="utf-8") as requests,
         open(int(os.environ["RUNOFF_REPLY_FD"]), "w", encoding="utf-8") as replies,
@@ -90,7 +100,7 @@ def serve(worker: Worker) -> None:
             "protocol": 1,
             "runtime": "onnxruntime-python",
             "version": onnxruntime.__version__,
-            "capabilities": {"ops": operations, "max_in_flight": 1},
+            "capabilities": {"ops": OPERATIONS, "max_in_flight": 1},
         }
         print(json.dumps(greeting), file=replies, flush=True)
         for line in requests:

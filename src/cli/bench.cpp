@@ -36,12 +36,13 @@ void add_timing_options(Options& options, RaceOptions& race) {
                 }
                 race.allowed_precision = name;
               });
-  options.add({"--boundary", "model", "Which time decides: the model's, with its inputs in place"},
-              [](const std::string& boundary) {
-                if (boundary != "model") {
-                  throw InputError("--boundary takes only `model` in this version, not \"{}\"",
-                                   boundary);
+  options.add({"--boundary", "model|end-to-end",
+               "Which time decides (default: end to end if there is processing)"},
+              [&](const std::string& name) {
+                if (name != "model" && name != "end-to-end") {
+                  throw InputError("--boundary takes model or end-to-end, not \"{}\"", name);
                 }
+                race.boundary = name == "model" ? Boundary::model : Boundary::end_to_end;
               });
 }
 

@@ -63,9 +63,12 @@ void RaceCommand::add_options(Options& options) {
       {"--expected", "[NAME=]PATH", "The right outputs for --input, as the reference; repeatable"},
       race.subject.expected);
   options.add({"--reference", "NAME", "The contestant or runtime to hold the others against"},
-              race.reference);
+              race.parity.reference);
   options.add_positive({"--tolerance", "ERROR", "The largest error that passes (0.001 at fp32)"},
-                       max_tolerance, [&](double error) { race.tolerance = error; });
+                       max_tolerance, [&](double error) { race.parity.tolerance = error; });
+  options.add_positive(
+      {"--min-agreement", "SHARE", "What the predictions of a row below fp32 must reach, up to 1"},
+      1, [&](double share) { race.parity.min_agreement = share; });
   add_json_option(options, json);
   options.add({"--label", "TEXT", "This machine's name in the result (default: its host name)"},
               race.label);

@@ -32,7 +32,13 @@ int run_model(RunCommand& command) {
     os::require_writable(command.output);
   }
   ConsoleProgress progress;
-  const TensorSet outputs = join_samples(predict(command.prediction, progress));
+  const Subject subject = prepare_prediction(command.prediction, progress);
+  std::vector<TensorSet> answers;
+  predict(
+      subject, command.prediction,
+      [&](const Sample& /*sample*/, const TensorSet& answer) { answers.push_back(answer); },
+      progress);
+  const TensorSet outputs = join_samples(answers);
   progress.clear();
   if (extension == ".npz") {
     write_npz(command.output, outputs);

@@ -22,7 +22,8 @@ void add_row_cautions(const Contestant& row, std::vector<std::string>& cautions)
   std::vector<double> cpus;
   std::vector<double> clock_shares;
   for (const Heat& heat : row.heats) {
-    drifts.push_back(stats::median(heat.rounds_ms.back()) / stats::median(heat.rounds_ms.front()));
+    drifts.push_back(stats::median(heat.model.times_ms.back()) /
+                     stats::median(heat.model.times_ms.front()));
     cpus.push_back(heat.cpus_used);
     clock_shares.push_back(heat.clock_overhead_ns * 1e-6 /
                            static_cast<double>(heat.calls_per_sample) / row.latency_ms->p50);
@@ -103,6 +104,12 @@ std::vector<std::string> timing_cautions(const Result& result) {
   for (const Contestant& row : result.contestants) {
     if (row.latency_ms) {
       add_row_cautions(row, cautions);
+      if (!row.heats[0].splits_requests) {
+        cautions.push_back(
+            text("{}'s worker does not time its part of a request, so the messages to it count as "
+                 "its model's time from end to end; see `timed` in docs/protocol.md.",
+                 row.name));
+      }
       most_threads = std::max(most_threads, row.threads);
     }
   }

@@ -8,13 +8,6 @@
 namespace runoff {
 namespace {
 
-template <class Field>
-double median_over(const std::vector<Heat>& heats, Field field) {
-  std::vector<double> values(heats.size());
-  std::ranges::transform(heats, values.begin(), field);
-  return stats::median(values);
-}
-
 Outcome outcome_of(const stats::RatioEstimate& estimate, double tie_margin) {
   if (!estimate.low || !estimate.high) {
     return Outcome::undecided;
@@ -31,46 +24,13 @@ Outcome outcome_of(const stats::RatioEstimate& estimate, double tie_margin) {
 
 }  // namespace
 
-void summarise_heats(Contestant& row) {
-  std::vector<double> samples;
-  for (const Heat& heat : row.heats) {
-    for (const std::vector<double>& round : heat.rounds_ms) {
-      samples.insert(samples.end(), round.begin(), round.end());
-    }
-  }
-  if (samples.empty()) {
-    return;
-  }
-  std::ranges::sort(samples);
-  Latency latency{.p50 = stats::quantile(samples, 0.50),
-                  .p95 = stats::quantile(samples, 0.95),
-                  .p99 = stats::quantile(samples, 0.99),
-                  .mean = stats::mean(samples),
-                  .min = samples.front(),
-                  .max = samples.back(),
-                  .count = std::ssize(samples)};
-  if (samples.size() > 1) {
-    latency.stddev = stats::standard_deviation(samples);
-  }
-  for (const int percentile : {50, 95, 99}) {
-    if (latency.count < stats::samples_needed(percentile / 100.0)) {
-      latency.too_few_for.push_back(text("p{}", percentile));
-    }
-  }
-  row.latency_ms = latency;
-  row.cold_start = {
-      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.startup_ms; }),
-      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.load_ms; }),
-      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.first_call_ms; })};
-  row.peak_rss_mb = median_over(row.heats, &Heat::peak_rss_mb);
-}
-
-Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, double tie_margin) {
+Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, double tie_margin,
+                        Boundary boundary) {
   std::vector<double> by_heat;
   std::vector<double> by_round;
   for (size_t heat = 0; heat < std::min(a.heats.size(), b.heats.size()); ++heat) {
-    const auto& ours = a.heats[heat].rounds_ms;
-    const auto& theirs = b.heats[heat].rounds_ms;
+    const auto& ours = a.heats[heat].at(boundary).times_ms;
+    const auto& theirs = b.heats[heat].at(boundary).times_ms;
     const size_t rounds = std::min(ours.size(), theirs.size());
     // A median over unlike calls would see the middle shape alone.
     const bool mixed = a.heats[heat].mixed_shapes;
@@ -97,7 +57,8 @@ Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, 
           over_rounds,    std::ssize(observations)};
 }
 
-std::vector<Comparison> compare_all(const std::vector<Contestant>& rows, double tie_margin) {
+std::vector<Comparison> compare_all(const std::vector<Contestant>& rows, double tie_margin,
+                                    Boundary boundary) {
   const auto is_timed = [](const Contestant& row) { return !row.heats.empty(); };
   const auto timed = static_cast<double>(std::ranges::count_if(rows, is_timed));
   const double alpha = race_error_rate / std::max(1.0, timed * (timed - 1) / 2);
@@ -106,23 +67,11 @@ std::vector<Comparison> compare_all(const std::vector<Contestant>& rows, double 
     for (auto b = a + 1; b != rows.end(); ++b) {
       if (is_timed(*a) && is_timed(*b)) {
         const double share = std::min(a->error_share, b->error_share);
-        comparisons.push_back(compare_pair(*a, *b, alpha * share, tie_margin));
+        comparisons.push_back(compare_pair(*a, *b, alpha * share, tie_margin, boundary));
       }
     }
   }
   return comparisons;
-}
-
-const Contestant& lowest_estimate(const std::vector<const Contestant*>& rows,
-                                  const std::vector<Comparison>& comparisons) {
-  const auto worst_ratio = [&](const Contestant* row) {
-    double worst = 0;
-    for (const Contestant* other : rows) {
-      worst = std::max(worst, find_comparison(comparisons, row->name, other->name).ratio);
-    }
-    return worst;
-  };
-  return **std::ranges::min_element(rows, {}, worst_ratio);
 }
 
 std::vector<const Contestant*> candidates(const std::vector<Contestant>& rows) {

@@ -1,23 +1,19 @@
 #include "race/field.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/precision.h"
 #include "formats/onnx.h"
-#include "os/environment.h"
 #include "runtimes/catalog.h"
 
 namespace runoff {
 namespace {
 
-constexpr double bytes_per_mb = 1e6;
-
 std::vector<InputSignature> signatures_of(const Workload& workload) {
   std::vector<InputSignature> signatures;
   for (size_t index = 0; index < workload.inputs.size(); ++index) {
     const ValueInfo& input = workload.inputs[index];
-    signatures.push_back({input.name, workload.samples[0][index].tensor.type(), {}});
+    signatures.push_back({input.name, {input.dtype, workload.shapes[0][index]}, {}});
     for (const Dimension& dimension : input.dimensions.value_or(std::vector<Dimension>())) {
       signatures.back().dimension_names.push_back(dimension.known() ? "" : dimension.name);
     }
@@ -48,88 +44,13 @@ const Precision& known_precision(const std::string& name) {
 
 }  // namespace
 
-LiveWorker::LiveWorker(const Entry& entry, std::optional<double> timeout_s, Path output_file,
-                       Progress& progress)
-    : started_s_(os::now_s()),
-      worker_(entry.launch.command, timeout_s, progress),
-      output_file_(std::move(output_file)) {
-  const double greeted_s = os::now_s();
-  effect_ = worker_.load(entry.load);
-  cold_start_ = {(greeted_s - started_s_) * 1e3, (os::now_s() - greeted_s) * 1e3, 0};
-  if (lower(effect_.device) != entry.load.device) {
-    throw UnavailableError("device {} was asked for, but the worker runs on {}", entry.load.device,
-                           one_line(effect_.device, 40));
-  }
-  worker_.process().suspend();
-}
-
-void LiveWorker::make_first_calls(const std::vector<PlacedSample>& samples,
-                                  const std::vector<size_t>& shapes) {
-  resume();
-  worker_.bind(samples);
-  for (const size_t sample : shapes) {
-    const SliceTimes times = worker_.time({.first = static_cast<int64_t>(sample)});
-    (sample == 0 ? cold_start_.first_call_ms : other_first_calls_ms_.emplace_back()) =
-        static_cast<double>(times.samples_ns[0]) / 1e6;
-  }
-  suspend();
-}
-
-TensorSet LiveWorker::infer(const PlacedSample& sample) {
-  resume();
-  TensorSet outputs = worker_.infer(sample, output_file_);
-  suspend();
-  return outputs;
-}
-
-void LiveWorker::describe(Contestant& row) {
-  row.version = worker_.version();
-  row.precision = effect_.precision;
-  row.threads = effect_.threads > 0 ? effect_.threads : row.threads;
-  row.flush_denormals = effect_.flush_denormals;
-  row.settings = effect_.settings;
-  // A library's row does not count runoff itself, which only hosts it.
-  const bool hosted = find_runtime(row.runtime).host == Host::library;
-  row.disk_mb = 0;
-  for (const Path& file : worker_.process().loaded_code()) {
-    std::error_code error;
-    const auto size = static_cast<double>(std::filesystem::file_size(file, error));
-    *row.disk_mb += error || (hosted && file == os::own_executable()) ? 0 : size / bytes_per_mb;
-  }
-}
-
-void LiveWorker::resume() {
-  resumed_s_ = os::now_s();
-  worker_.process().resume();
-}
-
-void LiveWorker::suspend() {
-  worker_.process().suspend();
-  running_s_ += os::now_s() - resumed_s_;
-}
-
-SliceTimes LiveWorker::time(const SliceRequest& request) {
-  return worker_.time(request);
-}
-
-void LiveWorker::record(Heat& heat) {
-  const double cpu_s = worker_.process().cpu_time_s();
-  heat.cold_start = cold_start_;
-  heat.other_first_calls_ms = other_first_calls_ms_;
-  heat.peak_rss_mb = static_cast<double>(worker_.process().peak_memory_bytes()) / bytes_per_mb;
-  heat.cpus_used = std::max(0.0, cpu_s - std::exchange(cpu_before_s_, cpu_s)) / running_s_;
-  running_s_ = 0;
-}
-
 Field::Field(const Subject& subject, FieldOptions options, Progress& progress)
-    : subject_(subject),
-      options_(std::move(options)),
-      progress_(progress),
-      distinct_shapes_(subject.workload.distinct_shapes()) {
-  TensorWriter writer(scratch() / "inputs");
-  for (const TensorSet& sample : subject.workload.samples) {
-    samples_.push_back(writer.append(sample));
-  }
+    : subject_(subject), options_(std::move(options)), progress_(progress) {}
+
+std::unique_ptr<Stock> Field::stock(std::span<const size_t> indices, StockSize size) {
+  return std::make_unique<Stock>(workload(),
+                                 indices.first(stock_capacity(workload(), indices, size)),
+                                 scratch() / text("inputs-{}", ++files_made_));
 }
 
 Contestant Field::new_row(const RuntimeSpec& spec) const {
@@ -194,17 +115,11 @@ void Field::settle_precision(const Entry& entry, Contestant& row) const {
 
 std::unique_ptr<LiveWorker> Field::start(const Entry& entry, Contestant& row) {
   auto worker = std::make_unique<LiveWorker>(
-      entry, options_.timeout_s, scratch() / text("outputs-{}", ++workers_started_), progress_);
+      entry, options_.timeout_s, scratch() / text("outputs-{}", ++files_made_), progress_);
   if (!row.disk_mb) {
     worker->describe(row);
     settle_precision(entry, row);
   }
-  return worker;
-}
-
-std::unique_ptr<LiveWorker> Field::start_for_timing(const Entry& entry, Contestant& row) {
-  std::unique_ptr<LiveWorker> worker = start(entry, row);
-  worker->make_first_calls(samples_, distinct_shapes_);
   return worker;
 }
 

@@ -78,40 +78,43 @@ int64_t forgive_ties(const Tensor& got, const Tensor& want, const Tensor& operan
   return ties;
 }
 
+int severity(const Judgement& judgement) {
+  if (judgement.status == Status::ok) {
+    return judgement.reason.empty() ? 0 : 1;
+  }
+  return judgement.status == Status::inconclusive ? 2 : 3;
+}
+
+}  // namespace
+
 // Gathers the evidence on one output over all samples.
 class OutputJudge {
  public:
-  OutputJudge(const std::string& name, const Answers& want, const ParityRules& rules)
-      : name_(name), rules_(rules) {
-    if (const auto found = rules.choices.find(name); found != rules.choices.end()) {
+  OutputJudge(std::string name, const ParityRules& rules) : name_(std::move(name)), rules_(rules) {
+    if (const auto found = rules.choices.find(name_); found != rules.choices.end()) {
       choice_ = &found->second;
     }
-    for (const TensorSet& outputs : want) {
-      if (const Tensor* tensor = find_tensor(outputs, name)) {
+  }
+
+  void add(const Answers& got, const Wanted& want) {
+    for (const TensorSet& outputs : want.answers) {
+      if (const Tensor* tensor = find_tensor(outputs, name_)) {
         pooled_.add(*tensor);
         values_ += tensor->size();
         foreground_ += choice_ != nullptr ? count_foreground(*tensor) : 0;
       }
     }
-  }
-
-  void compare(const Tensor* got, const Tensor& want, size_t sample) {
-    if (got == nullptr) {
-      fault_ = "is missing";
-    } else if (got->dtype() != want.dtype()) {
-      fault_ = text("has type {}, not {}", dtype_name(got->dtype()), dtype_name(want.dtype()));
-    } else if (rules_.unstable.contains(name_) &&
-               (choice_ != nullptr || got->shape() == want.shape())) {
-      return;
-    } else if (got->shape() != want.shape()) {
-      compare_shapes(*got, want);
-    } else {
-      compare_values(*got, want, sample);
+    for (size_t sample = 0; sample < want.answers.size(); ++sample) {
+      if (const Tensor* wanted = find_tensor(want.answers[sample], name_)) {
+        compare(find_tensor(got.at(sample), name_), *wanted, want, sample);
+      }
     }
   }
 
   Judgement conclude() const {
-    Judgement judgement{.error = largest_error_};
+    Judgement judgement{.error = largest_error_,
+                        .malformed = !fault_.empty() || stray_nan_,
+                        .vacuous = rules_.unstable.contains(name_) || pooled_.count() == 0};
     const auto say = [&](Status status, const std::string& finding) {
       judgement.status = status;
       judgement.reason = text("output \"{}\" {}", name_, finding);
@@ -142,6 +145,21 @@ class OutputJudge {
   }
 
  private:
+  void compare(const Tensor* got, const Tensor& want, const Wanted& context, size_t sample) {
+    if (got == nullptr) {
+      fault_ = "is missing";
+    } else if (got->dtype() != want.dtype()) {
+      fault_ = text("has type {}, not {}", dtype_name(got->dtype()), dtype_name(want.dtype()));
+    } else if (rules_.unstable.contains(name_) &&
+               (choice_ != nullptr || got->shape() == want.shape())) {
+      return;
+    } else if (got->shape() != want.shape()) {
+      compare_shapes(*got, want);
+    } else {
+      compare_values(*got, want, context, sample);
+    }
+  }
+
   // A choice may keep a few rows more or fewer.
   void compare_shapes(const Tensor& got, const Tensor& want) {
     const int64_t gap = std::abs(got.size() - want.size());
@@ -161,11 +179,11 @@ class OutputJudge {
     return by_element ? 1 : std::max<int64_t>(want.shape().back(), 1);
   }
 
-  void compare_values(const Tensor& got, const Tensor& want, size_t sample) {
+  void compare_values(const Tensor& got, const Tensor& want, const Wanted& context, size_t sample) {
     std::vector<float> errors = element_errors(got, want, pooled_.root());
-    if (choice_ != nullptr && choice_->selection && sample < rules_.operands.size()) {
+    if (choice_ != nullptr && choice_->selection && sample < context.operands.size()) {
       if (const Tensor* operand =
-              find_tensor(rules_.operands[sample], choice_->selection->operand)) {
+              find_tensor(context.operands[sample], choice_->selection->operand)) {
         ties_ += forgive_ties(got, want, *operand, choice_->selection->axis, rules_.limit, errors);
       }
     }
@@ -184,15 +202,16 @@ class OutputJudge {
       stray_nan_ = stray_nan_ || std::isnan(got.at<double>(index));
       if (error > worst_error_) {
         worst_error_ = error;
-        worst_ = text("at {} of sample {} it is {}, not {}", position_text(index, want.shape()),
-                      sample + 1, element_text(got, index), element_text(want, index));
+        worst_ = text("at {} of {} it is {}, not {}", position_text(index, want.shape()),
+                      context.names.empty() ? text("sample {}", sample + 1) : context.names[sample],
+                      element_text(got, index), element_text(want, index));
         worst_ +=
             std::isfinite(error) ? text(" (error {:.2g}, limit {:g})", error, rules_.limit) : "";
       }
     }
   }
 
-  const std::string& name_;
+  std::string name_;
   const ParityRules& rules_;
   const Choice* choice_ = nullptr;
   MeanSquare pooled_;
@@ -210,28 +229,29 @@ class OutputJudge {
   std::string fault_;
 };
 
-int severity(const Judgement& judgement) {
-  if (judgement.status == Status::ok) {
-    return judgement.reason.empty() ? 0 : 1;
+Judge::Judge(ParityRules rules) : rules_(std::move(rules)) {}
+Judge::~Judge() = default;
+
+void Judge::add(const Answers& got, const Wanted& want) {
+  if (outputs_.empty() && !want.answers.empty()) {
+    for (const NamedTensor& output : want.answers[0]) {
+      outputs_.emplace_back(output.name, rules_);
+    }
   }
-  return judgement.status == Status::inconclusive ? 2 : 3;
+  for (OutputJudge& output : outputs_) {
+    output.add(got, want);
+  }
 }
 
-}  // namespace
-
-Judgement judge(const Answers& got, const Answers& want, const ParityRules& rules) {
-  if (want.empty() || want[0].empty()) {
+Judgement Judge::conclude() const {
+  if (outputs_.empty()) {
     return {Status::inconclusive, "the model has no output that can be compared"};
   }
   Judgement overall;
-  for (const NamedTensor& output : want[0]) {
-    OutputJudge output_judge(output.name, want, rules);
-    for (size_t sample = 0; sample < want.size(); ++sample) {
-      if (const Tensor* wanted = find_tensor(want[sample], output.name)) {
-        output_judge.compare(find_tensor(got.at(sample), output.name), *wanted, sample);
-      }
-    }
-    Judgement one = output_judge.conclude();
+  for (const OutputJudge& output : outputs_) {
+    Judgement one = output.conclude();
+    overall.malformed = overall.malformed || one.malformed;
+    overall.vacuous = overall.vacuous || one.vacuous;
     overall.error = std::max(overall.error, one.error);
     overall.differing.merge(one.differing);
     if (severity(one) > severity(overall)) {
@@ -243,6 +263,13 @@ Judgement judge(const Answers& got, const Answers& want, const ParityRules& rule
     overall.error.reset();
   }
   return overall;
+}
+
+Judgement judge(const Answers& got, const Answers& want, const ParityRules& rules,
+                const Answers& operands) {
+  Judge all(rules);
+  all.add(got, {want, operands});
+  return all.conclude();
 }
 
 }  // namespace runoff

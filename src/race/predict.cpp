@@ -1,25 +1,63 @@
 #include "race/predict.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "race/field.h"
 
 namespace runoff {
 namespace {
 
-std::vector<TensorSet> run_samples(LiveWorker& worker, const Field& field, Progress& progress) {
-  std::vector<TensorSet> outputs;
-  const double start_s = os::now_s();
-  progress.step("running", std::nullopt);
-  for (const PlacedSample& sample : field.samples()) {
-    outputs.push_back(worker.infer(sample));
-    const auto done = static_cast<double>(outputs.size());
-    const double left = static_cast<double>(field.samples().size()) - done;
-    progress.step(text("ran {} of {} samples", outputs.size(), field.samples().size()),
-                  (os::now_s() - start_s) / done * left);
+constexpr size_t most_chunk_samples = 256;
+
+class Predictor {
+ public:
+  Predictor(Field& field, const RuntimeSpec& spec, Progress& progress)
+      : field_(field), progress_(progress), row_(field.new_row(spec)) {
+    progress_.step("starting " + spec.name, std::nullopt);
+    entry_ = field.enter(spec, row_);
+    worker_ = field.start(entry_, row_);
   }
-  return outputs;
-}
+
+  void run(size_t count, const Consumer& consume) {
+    std::vector<size_t> indices(count);
+    std::iota(indices.begin(), indices.end(), 0);
+    const double start_s = os::now_s();
+    progress_.step("running", std::nullopt);
+    for (size_t done = 0; done < count;) {
+      const auto stock =
+          field_.stock(std::span(indices).subspan(done), {.most = most_chunk_samples});
+      for (size_t sample = 0; sample < stock->size(); ++sample) {
+        consume(stock->samples()[sample], infer(stock->placed()[sample]));
+        const double sample_s = (os::now_s() - start_s) / static_cast<double>(++done);
+        progress_.step(text("ran {} of {} samples", done, count),
+                       sample_s * static_cast<double>(count - done));
+      }
+      if (done < count && !worker_->release(*stock)) {
+        worker_ = field_.start(entry_, row_);
+      }
+    }
+  }
+
+ private:
+  // Another runtime is not tried after a failed call: it might accept a bad input silently.
+  TensorSet infer(const PlacedSample& sample) {
+    try {
+      return worker_->infer(sample);
+    } catch (const Error& error) {
+      if (speaks_of_an_index(error.what())) {
+        throw InputError("{} refuses the input: {}", row_.name, error.what());
+      }
+      throw Error("{} failed: {}", row_.name, error.what());
+    }
+  }
+
+  Field& field_;
+  Progress& progress_;
+  Contestant row_;
+  Entry entry_;
+  std::unique_ptr<LiveWorker> worker_;
+};
 
 Tensor join_output(const std::string& name, const std::vector<TensorSet>& samples) {
   std::vector<Tensor> parts;
@@ -50,28 +88,33 @@ Tensor join_output(const std::string& name, const std::vector<TensorSet>& sample
   return joined;
 }
 
+std::vector<RuntimeSpec> specs_of(const PredictOptions& options) {
+  return options.runtime.empty() ? default_specs() : parse_runtime_specs({options.runtime});
+}
+
 }  // namespace
 
-std::vector<TensorSet> predict(const PredictOptions& options, Progress& progress) {
-  const std::vector<RuntimeSpec> specs =
-      options.runtime.empty() ? default_specs() : parse_runtime_specs({options.runtime});
-  Subject subject = prepare_subject(options.subject, torch_environment(specs), progress);
-  if (options.subject.inputs.empty()) {
-    subject.workload.samples.resize(1);
+Subject prepare_prediction(const PredictOptions& options, Progress& progress) {
+  Subject subject =
+      prepare_subject(options.subject, torch_environment(specs_of(options)), progress);
+  if (!subject.workload.has_data) {
     progress.note("no --input was given, so the input is synthetic");
   }
   for (const std::string& warning : workload_warnings(subject)) {
     progress.note(warning);
   }
+  return subject;
+}
+
+void predict(const Subject& subject, const PredictOptions& options, const Consumer& consume,
+             Progress& progress) {
   const int threads = options.threads.value_or(os::describe_machine().default_threads());
   Field field(subject, {threads, options.timeout_s}, progress);
   std::vector<std::string> reasons;
-  for (const RuntimeSpec& spec : specs) {
-    Contestant row = field.new_row(spec);
-    std::unique_ptr<LiveWorker> worker;
+  for (const RuntimeSpec& spec : specs_of(options)) {
+    std::optional<Predictor> predictor;
     try {
-      progress.step("starting " + spec.name, std::nullopt);
-      worker = field.start(field.enter(spec, row), row);
+      predictor.emplace(field, spec, progress);
     } catch (const InputError&) {
       throw;
     } catch (const Error& error) {
@@ -81,15 +124,7 @@ std::vector<TensorSet> predict(const PredictOptions& options, Progress& progress
     if (options.runtime.empty()) {
       progress.note(text("running on {}; -r chooses another runtime", spec.name));
     }
-    // Another runtime is not tried after a failed call: it might accept a bad input silently.
-    try {
-      return run_samples(*worker, field, progress);
-    } catch (const Error& error) {
-      if (speaks_of_an_index(error.what())) {
-        throw InputError("{} refuses the input: {}", spec.name, error.what());
-      }
-      throw Error("{} failed: {}", spec.name, error.what());
-    }
+    return predictor->run(subject.workload.has_data ? subject.workload.size() : 1, consume);
   }
   throw Error("the model could not be run:\n  {}", join(reasons, "\n  "));
 }

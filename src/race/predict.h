@@ -13,8 +13,14 @@ struct PredictOptions {
   std::optional<double> timeout_s;
 };
 
-// The outputs for each sample. Throws Error, with each runtime's reason, if none can run the model.
-std::vector<TensorSet> predict(const PredictOptions& options, Progress& progress);
+Subject prepare_prediction(const PredictOptions& options, Progress& progress);
+
+using Consumer = std::function<void(const Sample& sample, const TensorSet& outputs)>;
+
+// Hands over the outputs of each sample as they come. Throws Error, with each runtime's reason, if
+// none can run the model.
+void predict(const Subject& subject, const PredictOptions& options, const Consumer& consume,
+             Progress& progress);
 
 // One array for each output: the samples joined along the first axis. Scalars become a list.
 TensorSet join_samples(const std::vector<TensorSet>& samples);

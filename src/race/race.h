@@ -1,7 +1,7 @@
 // The whole job: from a model's name to a result.
 #pragma once
 
-#include "race/subject.h"
+#include "race/referee.h"
 
 namespace runoff {
 
@@ -13,8 +13,7 @@ struct RaceOptions {
   std::vector<std::string> runtimes;
   std::optional<int> threads;
   std::optional<double> timeout_s;
-  std::string reference;
-  std::optional<double> tolerance;
+  ParityOptions parity;
   std::string label;
 
   // False checks parity alone.
@@ -22,6 +21,8 @@ struct RaceOptions {
   std::optional<double> budget_s;
   std::optional<int64_t> runs;
   std::optional<int64_t> warmup;
+  // Nothing for end to end if the workload has processing, and else the model.
+  std::optional<Boundary> boundary;
   double tie_margin = 0.03;
   std::string allowed_precision;
 };

@@ -3,167 +3,122 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/precision.h"
 #include "race/parity_error.h"
-#include "runtimes/discovery.h"
+#include "race/reference.h"
+#include "race/scorecard.h"
 
 namespace runoff {
 namespace {
 
 // The limits of low precisions let larger errors pass, but not without a word.
 constexpr double notable_error = 0.05;
+// With fewer, a single input moves an agreement by more than 1%.
+constexpr int64_t telling_inputs = 100;
 
-// Runs the workload's own model in the runtime's usual way, so it can stand for the runtime.
-bool is_plain(const RuntimeSpec& spec) {
-  return spec.model.empty() && spec.precision.empty() && spec.options.empty() &&
-         spec.device == "cpu";
+bool has_low_precision(const Contestant& row) {
+  return find_precision(row.precision) > find_precision("fp32");
 }
 
 class Referee {
  public:
-  Referee(const Subject& subject, Field& field, std::vector<Seat>& seats,
-          const RefereeOptions& options, Result& result, Progress& progress)
+  Referee(const Subject& subject, const std::vector<Seat>& seats, Collector& collector,
+          const ParityOptions& options, Result& result)
       : subject_(subject),
-        field_(field),
-        seats_(seats),
+        processing_(subject.workload.processing),
         options_(options),
         result_(result),
         rows_(result.contestants),
-        collector_(subject, field, seats, rows_, options.timing, progress) {
+        collector_(collector),
+        reference_(subject, seats, collector, options.reference, result),
+        cards_(rows_.size()) {
     rules_.choices = trace_choices(subject.model.graph);
   }
 
   void run() {
-    choose_reference();
-    for (size_t row = 0; row < rows_.size(); ++row) {
-      collector_.from_row(row);
-    }
-    blame_input();
-    judge_rows();
-    if (look_for_ties()) {
-      judge_rows();
-    }
+    hear_chunk();
     question_reference();
-    warn_of_weak_evidence();
-    result_.method.parity_samples = static_cast<int64_t>(collector_.samples());
-    for (size_t row = 0; row < rows_.size(); ++row) {
-      if (!rows_[row].may_run()) {
-        seats_[row].worker.reset();
-      }
-    }
+    do {
+      result_.method.parity_samples += std::ssize(truth_.samples);
+    } while (is_worth_going_on() && collector_.advance() && hear_chunk());
+    collector_.finish();
+    warn_of_weak_outputs();
+    warn_of_weak_passes();
   }
 
  private:
   const Answers& answers(size_t index) { return collector_.from_row(index).answers; }
+  bool is_first_chunk() const { return result_.method.parity_samples == 0; }
 
-  bool adopt(const Testimony& testimony, const std::string& runtime, const std::string& name) {
-    if (testimony.answers.empty()) {
+  // Without a reference, only the labels can still tell something.
+  bool is_worth_going_on() {
+    return (!truth_.answers.empty() || processing_.task != Task::none) &&
+           std::ranges::any_of(rows_, [](const Contestant& row) {
+             return row.may_run() || row.status == Status::mismatch;
+           });
+  }
+
+  // False if the reference has given out.
+  bool hear_chunk() {
+    const bool had_reference = !truth_.answers.empty();
+    truth_ = {};
+    for (size_t row = 0; row < rows_.size(); ++row) {
+      collector_.from_row(row);
+    }
+    const Testimony testimony = reference_.testimony();
+    blame_input();
+    if (had_reference && testimony.answers.empty()) {
+      for (Contestant& row : rows_) {
+        if (row.status == Status::ok) {
+          row.status = Status::inconclusive;
+          row.reason = reference_.absence();
+        }
+      }
       return false;
     }
-    want_ = testimony.answers;
-    reference_runtime_ = runtime;
-    result_.method.reference = name;
-    if (testimony.repeat.empty()) {
-      return true;
-    }
-    // An output in which the reference differs from itself can prove nothing about anybody.
-    const std::vector<std::string>& random = subject_.survey.random_operators;
-    const std::string cause =
-        random.empty() ? "" : text(" (the model has the random operator {})", random[0]);
-    const Judgement repeat =
-        judge(testimony.repeat, {want_[0]}, {.limit = options_.tolerance.value_or(rules_.limit)});
-    for (const std::string& output : repeat.differing) {
-      rules_.unstable[output] = "cannot be judged: the reference differs from itself" + cause;
+    establish_truth(testimony);
+    for (size_t row = 0; row < rows_.size(); ++row) {
+      if (!answers(row).empty()) {
+        score(row);
+      }
     }
     return true;
   }
 
-  bool use_row(size_t index) {
-    Contestant& row = rows_[index];
-    row.is_reference = adopt(collector_.from_row(index, true), row.runtime, row.name);
-    return row.is_reference;
-  }
-
-  // A reference that is not a contestant. Returns its row, for the reason if it fails.
-  Contestant use_outsider(const RuntimeSpec& spec) {
-    Contestant row = field_.new_row(spec);
-    adopt(collector_.from_outsider(spec, row), spec.runtime,
-          spec.name + (spec.runtime == "onnxruntime" ? " (unoptimised)" : ""));
-    return row;
-  }
-
-  std::optional<size_t> plain_row(const std::string& runtime) const {
-    for (size_t index = 0; index < seats_.size(); ++index) {
-      const auto& entry = seats_[index].entry;
-      if (entry && entry->spec.runtime == runtime && is_plain(entry->spec)) {
-        return index;
+  void establish_truth(const Testimony& testimony) {
+    truth_ = {.samples = collector_.chunk(), .answers = testimony.answers};
+    for (size_t sample = 0; sample < truth_.answers.size(); ++sample) {
+      for (const auto& [name, tensor] : truth_.answers[sample]) {
+        wanted_values_[name].add(tensor);
+      }
+      if (processing_.task != Task::none) {
+        truth_.predictions.push_back(
+            postprocess(processing_, truth_.samples[sample].prepared, truth_.answers[sample]));
       }
     }
-    return std::nullopt;
+    if (!testimony.repeat.empty()) {
+      note_unstable_outputs(testimony.repeat);
+    }
+    look_for_ties();
   }
 
-  // The runtime as a row has it, so that `env=` carries over, or else as it is found.
-  RuntimeSpec spec_for(const std::string& runtime) const {
-    RuntimeSpec spec = parse_runtime_spec(runtime);
-    if (const auto row = plain_row(runtime)) {
-      spec.env = seats_[*row].entry->spec.env;
+  // An output in which the reference differs from itself can prove nothing about anybody.
+  void note_unstable_outputs(const Answers& repeat) {
+    const std::vector<std::string>& random = subject_.survey.random_operators;
+    const std::string cause =
+        random.empty() ? "" : text(" (the model has the random operator {})", random[0]);
+    const Judgement judgement =
+        judge(repeat, {truth_.answers[0]}, {.limit = options_.tolerance.value_or(rules_.limit)});
+    for (const std::string& output : judgement.differing) {
+      rules_.unstable[output] = "cannot be judged: the reference differs from itself" + cause;
     }
-    return spec;
-  }
-
-  void use_named_reference() {
-    const auto named = std::ranges::find(rows_, options_.reference, &Contestant::name);
-    std::string reason;
-    if (named != rows_.end()) {
-      use_row(named - rows_.begin());
-      reason = named->reason;
-    } else {
-      reason = use_outsider(parse_runtime_spec(options_.reference)).reason;
-    }
-    if (want_.empty()) {
-      result_.method.reference_failed = true;
-      no_reference_ = text("the reference, {}, could not run: {}", options_.reference, reason);
-    }
-  }
-
-  void choose_reference() {
-    if (!options_.reference.empty()) {
-      return use_named_reference();
-    }
-    if (const Answers& expected = subject_.workload.expected; !expected.empty()) {
-      collector_.take_all_samples();
-      want_.assign(expected.begin(), expected.begin() + std::ssize(field_.samples()));
-      result_.method.reference = "the expected outputs";
-      return;
-    }
-    for (const std::string runtime : {"torch", "onnxruntime", "openvino"}) {
-      // ONNX Runtime's rows are optimised, so they are judged too.
-      const auto index = runtime == "onnxruntime" ? std::nullopt : plain_row(runtime);
-      if (index) {
-        use_row(*index);
-      }
-      const Contestant row = index ? rows_[*index] : use_outsider(spec_for(runtime));
-      if (!want_.empty()) {
-        return;
-      }
-      if (row.status == Status::failed) {
-        result_.warnings.push_back(
-            text("{} could not serve as the reference: {}", runtime, one_line(row.reason, 200)));
-      }
-    }
-    for (size_t index = 0; index < rows_.size(); ++index) {
-      if (rows_[index].runtime != "native" && rows_[index].model.empty() && use_row(index)) {
-        return;
-      }
-    }
-    no_reference_ = text("no other runtime could judge it; run `{}`, or give --expected outputs",
-                         install_command("onnxruntime"));
   }
 
   // Some runtimes answer a bad index with zeros. Unless one that checks has accepted the input,
   // such an answer may not win.
   void blame_input() const {
-    const bool accepted = reference_runtime_ == "onnxruntime" || reference_runtime_ == "torch";
-    if (collector_.index_error().empty() || accepted || !subject_.workload.expected.empty()) {
+    const bool accepted = reference_.runtime() == "onnxruntime" || reference_.runtime() == "torch";
+    if (collector_.index_error().empty() || accepted || subject_.workload.has_expected()) {
       return;
     }
     throw InputError("an input holds an index that is out of range; {}. {}",
@@ -173,67 +128,103 @@ class Referee {
                      collector_.index_error());
   }
 
-  Judgement judge_row(size_t index, const Answers& want) {
-    rules_.limit = rows_[index].parity_limit =
+  ParityRules rules_for(size_t index) {
+    ParityRules rules = rules_;
+    rules.limit = rows_[index].parity_limit =
         options_.tolerance.value_or(rows_[index].parity_limit);
-    return judge(answers(index), want, rules_);
+    return rules;
   }
 
-  void judge_rows() {
-    differing_.clear();
-    for (size_t index = 0; index < rows_.size(); ++index) {
-      if (answers(index).empty()) {
+  Judgement conclude(Contestant& row, const Scorecard& card) const {
+    if (truth_.answers.empty()) {
+      return {Status::inconclusive, reference_.absence()};
+    }
+    Judgement judgement = card.judge_values();
+    // A tolerance that the user set holds as well.
+    if (processing_.task != Task::none && has_low_precision(row) && !row.is_reference &&
+        !(options_.tolerance && judgement.status == Status::mismatch)) {
+      const double threshold = options_.min_agreement.value_or(default_threshold(processing_.task));
+      judgement = card.judge_predictions(threshold);
+      if (judgement.by_predictions && row.agreement) {
+        row.agreement->threshold = threshold;
+      }
+    }
+    if (judgement.status == Status::ok && row.runtime == "native" &&
+        reference_.runtime() == "native") {
+      return {Status::inconclusive, "native is never its own judge"};
+    }
+    const std::vector<std::string>& random = subject_.survey.random_operators;
+    if (judgement.status == Status::mismatch && !random.empty() && rules_.unstable.empty()) {
+      return {Status::inconclusive,
+              text("the model has the random operator {}, and {}", random[0], judgement.reason)};
+    }
+    return judgement;
+  }
+
+  // Adds the chunk, and leaves the row as it stands so far, in case of an interruption.
+  void score(size_t index) {
+    if (is_first_chunk()) {
+      cards_[index].emplace(processing_, rules_for(index));
+    }
+    Scorecard& card = cards_[index].value();
+    card.add(answers(index), truth_);
+    Contestant& row = rows_[index];
+    row.agreement = card.agreement();
+    if (row.is_reference && row.agreement) {
+      row.agreement->scores.clear();
+      row.agreement->worst.clear();
+    }
+    const Judgement judgement = conclude(row, card);
+    row.status = judgement.status;
+    row.reason = judgement.reason;
+    row.parity_error = row.is_reference ? std::nullopt : judgement.error;
+  }
+
+  // What the outputs that differ in this chunk were selected from.
+  std::set<std::string> contested_operands() {
+    std::set<std::string> operands;
+    const bool selects = std::ranges::any_of(
+        rules_.choices, [](const auto& choice) { return choice.second.selection.has_value(); });
+    for (size_t row = 0; selects && row < rows_.size(); ++row) {
+      if (answers(row).empty()) {
         continue;
       }
-      Contestant& row = rows_[index];
-      Judgement judgement =
-          want_.empty() ? Judgement{Status::inconclusive, no_reference_} : judge_row(index, want_);
-      if (judgement.status == Status::ok && row.runtime == "native" &&
-          reference_runtime_ == "native") {
-        judgement = {Status::inconclusive, "native is never its own judge"};
+      for (const std::string& output :
+           judge(answers(row), truth_.answers, rules_for(row)).differing) {
+        const auto choice = rules_.choices.find(output);
+        if (choice != rules_.choices.end() && choice->second.selection) {
+          operands.insert(choice->second.selection->operand);
+        }
       }
-      const std::vector<std::string>& random = subject_.survey.random_operators;
-      if (judgement.status == Status::mismatch && !random.empty() && rules_.unstable.empty()) {
-        judgement = {Status::inconclusive, text("the model has the random operator {}, and {}",
-                                                random[0], judgement.reason)};
-      }
-      row.status = judgement.status;
-      row.reason = judgement.reason;
-      row.parity_error = row.is_reference ? std::nullopt : judgement.error;
-      differing_.merge(judgement.differing);
     }
+    return operands;
   }
 
-  // Where indices differ, fetches the values that they were chosen from. True if it got any.
-  bool look_for_ties() {
-    std::set<std::string> operands;
-    for (const auto& [output, choice] : rules_.choices) {
-      if (differing_.contains(output) && choice.selection) {
-        operands.insert(choice.selection->operand);
-      }
-    }
+  // Where indices differ, fetches the values that they were chosen from.
+  void look_for_ties() {
+    const std::set<std::string> operands = contested_operands();
     if (operands.empty()) {
-      return false;
+      return;
     }
     std::vector<std::string> computed;
     std::ranges::copy_if(operands, std::back_inserter(computed), [&](const std::string& name) {
-      return find_tensor(subject_.workload.samples[0], name) == nullptr &&
-             find_tensor(want_[0], name) == nullptr;
+      return find_tensor(truth_.samples[0].prepared.inputs, name) == nullptr &&
+             find_tensor(truth_.answers[0], name) == nullptr;
     });
-    rules_.operands =
-        computed.empty() ? Answers(collector_.samples()) : fetch_inner_tensors(computed);
-    for (size_t sample = 0; sample < rules_.operands.size(); ++sample) {
+    Answers& found = truth_.operands;
+    found = computed.empty() ? Answers(truth_.samples.size()) : fetch_inner_tensors(computed);
+    for (size_t sample = 0; sample < found.size(); ++sample) {
       for (const TensorSet* known :
-           {&subject_.workload.samples[sample], &std::as_const(want_)[sample]}) {
-        rules_.operands[sample].insert(rules_.operands[sample].end(), known->begin(), known->end());
+           {&truth_.samples[sample].prepared.inputs, &std::as_const(truth_.answers)[sample]}) {
+        found[sample].insert(found[sample].end(), known->begin(), known->end());
       }
     }
-    return !rules_.operands.empty();
   }
 
   Answers fetch_inner_tensors(const std::vector<std::string>& names) {
-    const Answers tensors = collector_.inner_tensors(spec_for("onnxruntime"), names);
-    return tensors.empty() ? collector_.inner_tensors(spec_for("openvino"), names) : tensors;
+    const Answers tensors = collector_.inner_tensors(reference_.spec_for("onnxruntime"), names);
+    return tensors.empty() ? collector_.inner_tensors(reference_.spec_for("openvino"), names)
+                           : tensors;
   }
 
   // Two runtimes that agree with each other, when none agrees with the reference, cast doubt on it.
@@ -241,7 +232,7 @@ class Referee {
     std::vector<size_t> dissenters;
     for (size_t index = 0; index < rows_.size(); ++index) {
       const Contestant& row = rows_[index];
-      if (answers(index).empty() || row.runtime == reference_runtime_ || !row.model.empty()) {
+      if (answers(index).empty() || row.runtime == reference_.runtime() || !row.model.empty()) {
         continue;
       }
       if (row.status != Status::mismatch) {
@@ -252,7 +243,8 @@ class Referee {
     for (const size_t witness : dissenters) {
       for (const size_t other : dissenters) {
         if (rows_[witness].runtime != "native" && rows_[witness].runtime != rows_[other].runtime &&
-            judge_row(other, answers(witness)).status == Status::ok) {
+            judge(answers(other), answers(witness), rules_for(other), truth_.operands).status ==
+                Status::ok) {
           return doubt_reference(witness, other);
         }
       }
@@ -263,73 +255,75 @@ class Referee {
     const std::string finding =
         text("{} and {} agree with each other and not with {}", rows_[other].name,
              rows_[witness].name, result_.method.reference);
-    // What the user named, expects or wrote in PyTorch defines the model. A runtime only stands in.
-    const bool defines_model =
-        !options_.reference.empty() || reference_runtime_.empty() || reference_runtime_ == "torch";
-    if (defines_model || rows_[witness].runtime == "command" || rows_[other].runtime == "command") {
+    if (reference_.defines_model() || rows_[witness].runtime == "command" ||
+        rows_[other].runtime == "command") {
       result_.warnings.push_back(
           text("{}, so suspect {}.", finding,
-               reference_runtime_ == "torch" ? "the export" : "the reference"));
+               reference_.runtime() == "torch" ? "the export" : "the reference"));
       return;
     }
     result_.warnings.push_back(
         text("{}, so {} is the reference instead.", finding, rows_[witness].name));
-    for (Contestant& row : rows_) {
-      row.is_reference = false;
-    }
-    use_row(witness);
-    judge_rows();
+    reference_.use_row(witness);
+    hear_chunk();
   }
 
-  void warn_of_weak_evidence() {
+  void warn_of_weak_outputs() {
     for (const ValueInfo& output : subject_.workload.outputs) {
-      MeanSquare values;
-      for (const TensorSet& outputs : want_) {
-        if (const Tensor* tensor = find_tensor(outputs, output.name)) {
-          values.add(*tensor);
+      const auto found = wanted_values_.find(output.name);
+      if (found == wanted_values_.end()) {
+        if (!wanted_values_.empty()) {
+          result_.workload.outputs_left_out.push_back(output.name);
+          result_.warnings.push_back(text("Output \"{}\" was not checked: it is missing from {}.",
+                                          output.name, result_.method.reference));
         }
-      }
-      if (!want_.empty() && find_tensor(want_[0], output.name) == nullptr) {
-        result_.workload.outputs_left_out.push_back(output.name);
-        result_.warnings.push_back(text("Output \"{}\" was not checked: it is missing from {}.",
-                                        output.name, result_.method.reference));
-      } else if (values.count() > 1 && values.nonzero_count() == 0) {
+      } else if (found->second.count() > 1 && found->second.nonzero_count() == 0) {
         result_.warnings.push_back(
             text("Output \"{}\" is all zeros, so agreeing on it proves little; "
                  "give inputs that exercise it with --input.",
                  output.name));
       }
     }
+  }
+
+  void warn_of_weak_passes() {
     for (const Contestant& row : rows_) {
-      if (row.status == Status::ok && row.parity_error > notable_error && !options_.tolerance) {
+      if (row.agreement && row.agreement->threshold) {
+        if (row.agreement->inputs < telling_inputs) {
+          result_.warnings.push_back(
+              text("{} was judged by its predictions on only {}; check {} or more.", row.name,
+                   counted(row.agreement->inputs, "input"), telling_inputs));
+        }
+      } else if (row.status == Status::ok && row.parity_error > notable_error &&
+                 !options_.tolerance) {
         result_.warnings.push_back(
             text("{} differs from the reference by up to {:.0f}%, which the limit for {} allows; "
-                 "test its accuracy on your own data.",
+                 "test its accuracy on your own data, with --input and --task.",
                  row.name, 100 * row.parity_error.value_or(0), row.precision));
       }
     }
   }
 
   const Subject& subject_;
-  Field& field_;
-  std::vector<Seat>& seats_;
-  const RefereeOptions& options_;
+  const Processing& processing_;
+  const ParityOptions& options_;
   Result& result_;
   std::vector<Contestant>& rows_;
-  Collector collector_;
+  Collector& collector_;
+  Reference reference_;
 
-  Answers want_;
-  std::string reference_runtime_;
-  std::string no_reference_;
   ParityRules rules_;
-  std::set<std::string> differing_;
+  Truth truth_;
+  std::vector<std::optional<Scorecard>> cards_;
+  // Of each output of the reference.
+  std::map<std::string, MeanSquare> wanted_values_;
 };
 
 }  // namespace
 
-void check_parity(const Subject& subject, Field& field, std::vector<Seat>& seats,
-                  const RefereeOptions& options, Result& result, Progress& progress) {
-  Referee(subject, field, seats, options, result, progress).run();
+void check_parity(const Subject& subject, const std::vector<Seat>& seats, Collector& collector,
+                  const ParityOptions& options, Result& result) {
+  Referee(subject, seats, collector, options, result).run();
 }
 
 }  // namespace runoff

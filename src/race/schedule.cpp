@@ -26,6 +26,8 @@ constexpr double lead_in_s = 0.002;
 constexpr double cache_blind_call_s = 0.5;
 // The clock's share of a sample is kept under this.
 constexpr double most_overhead = 0.01;
+// What the messages to a worker add to the wall time of a request.
+constexpr double messaging_s = 2e-4;
 // A row sits out only if it is this far behind, and its heats cost this much more than the
 // leader's.
 constexpr double clearly_beaten = 1.10;
@@ -94,8 +96,27 @@ class Scheduler {
     return sum_over_lanes([&](const Lane& lane) {
       const double timed_s = std::min(slice_s(), lane.call_s * max_samples_per_slice);
       return std::max(timed_s, lane.call_s * static_cast<double>(schedule_.group)) +
-             lane.call_s * static_cast<double>(untimed_calls(lane));
+             lane.call_s * static_cast<double>(untimed_calls(lane)) +
+             request_s(lane) * static_cast<double>(requests_per_slice() + untimed_requests(lane));
     });
+  }
+
+  double request_s(const Lane& lane) const {
+    return schedule_.end_to_end ? lane.call_s + schedule_.processing_s + messaging_s : 0;
+  }
+
+  // The same for all, because requests differ more from each other than runtimes do.
+  int64_t requests_per_slice() const {
+    double slowest_s = 0;
+    for (const Lane& lane : lanes_) {
+      slowest_s = std::max(slowest_s, request_s(lane));
+    }
+    const int64_t count = slowest_s == 0 ? 1 : convert<int64_t>(slice_s() / slowest_s);
+    return round_up(std::max<int64_t>(count, 1), schedule_.group);
+  }
+
+  static int64_t untimed_requests(const Lane& lane) {
+    return lane.call_s >= cache_blind_call_s ? 0 : 1;
   }
 
   static int64_t untimed_calls(const Lane& lane) {
@@ -153,7 +174,8 @@ class Scheduler {
       for (const double call_ms : lane.heat.other_first_calls_ms) {
         lane.setup_s += call_ms * 1e-3;
       }
-      if (!schedule_.runs) {
+      // A batch of calls would mix the shapes in one sample.
+      if (!schedule_.runs && schedule_.group == 1) {
         lane.heat.calls_per_sample = 1 + static_cast<int64_t>(lane.heat.clock_overhead_ns * 1e-9 /
                                                               most_overhead / lane.call_s);
       }
@@ -170,7 +192,7 @@ class Scheduler {
     // Enough for the percentiles, as far as that leaves room for the wanted heats.
     double slowest_s = 0;
     for (const Lane& lane : lanes_) {
-      slowest_s = std::max(slowest_s, lane.call_s);
+      slowest_s = std::max({slowest_s, lane.call_s, request_s(lane)});
     }
     const int64_t samples_per_slice = std::max<int64_t>(1, convert<int64_t>(slice_s() / slowest_s));
     const int64_t wanted = std::max(
@@ -195,28 +217,52 @@ class Scheduler {
   }
 
   // `calls` is 0 where the slice is bounded by time.
+  void time_calls(Lane& lane, int64_t calls) const {
+    SliceRequest request{.first = next_input_,
+                         .untimed = untimed_calls(lane),
+                         .min_samples = calls,
+                         .max_samples = calls};
+    if (calls == 0) {
+      request.batch = lane.heat.calls_per_sample;
+      request.group = request.min_samples = schedule_.group;
+      request.max_samples = round_up(max_samples_per_slice, schedule_.group);
+      request.duration_ns = static_cast<int64_t>(slice_s() * 1e9);
+    }
+    const SliceTimes times = lane.runner->time(request);
+    lane.heat.model.first_inputs.push_back(next_input_);
+    std::vector<double>& samples_ms = lane.heat.model.times_ms.emplace_back();
+    for (const int64_t sample_ns : times.samples_ns) {
+      samples_ms.push_back(static_cast<double>(sample_ns) /
+                           (1e6 * static_cast<double>(request.batch)));
+    }
+  }
+
+  // The untimed request comes just before the first in rotation, so that none is served twice in a
+  // row from warm caches.
+  void time_requests(Lane& lane, int64_t count) const {
+    if (untimed_requests(lane) > 0) {
+      lane.runner->serve(next_request_ - 1);
+    }
+    lane.heat.end_to_end.first_inputs.push_back(next_request_);
+    std::vector<double>& samples_ms = lane.heat.end_to_end.times_ms.emplace_back();
+    for (int64_t request = 0; request < count; ++request) {
+      lane.heat.stages.push_back(lane.runner->serve(next_request_ + request));
+      samples_ms.push_back(lane.heat.stages.back().total());
+    }
+  }
+
   void run_round(int64_t calls) {
+    const int64_t requests = calls == 0 ? requests_per_slice() : calls;
     each_lane([&](Lane& lane) {
-      SliceRequest request{.first = next_input_,
-                           .untimed = untimed_calls(lane),
-                           .min_samples = calls,
-                           .max_samples = calls};
-      if (calls == 0) {
-        request.batch = lane.heat.calls_per_sample;
-        request.group = request.min_samples = schedule_.group;
-        request.max_samples = round_up(max_samples_per_slice, schedule_.group);
-        request.duration_ns = static_cast<int64_t>(slice_s() * 1e9);
-      }
       lane.runner->resume();
-      const SliceTimes times = lane.runner->time(request);
-      lane.runner->suspend();
-      std::vector<double>& samples_ms = lane.heat.rounds_ms.emplace_back();
-      for (const int64_t sample_ns : times.samples_ns) {
-        samples_ms.push_back(static_cast<double>(sample_ns) /
-                             (1e6 * static_cast<double>(request.batch)));
+      time_calls(lane, calls);
+      if (schedule_.end_to_end) {
+        time_requests(lane, requests);
       }
+      lane.runner->suspend();
     });
     next_input_ += std::max<int64_t>(calls, 1);
+    next_request_ += requests;
     ++rounds_;
   }
 
@@ -225,7 +271,7 @@ class Scheduler {
     for (Lane& lane : lanes_) {
       if (rounds > 0 && rows_[lane.row].may_run()) {
         lane.runner->record(lane.heat);
-        lane.heat.rounds_ms.resize(rounds);
+        lane.heat.keep_rounds(rounds);
         rows_[lane.row].heats.push_back(std::move(lane.heat));
       }
       lane.runner.reset();
@@ -240,8 +286,10 @@ class Scheduler {
     const int64_t calls = schedule_.runs ? portion(*schedule_.runs, fixed_heats(), heats_) : 0;
     int64_t rounds = schedule_.runs ? rounds_for_calls(calls) : rounds_within_budget();
     const double rounds_s =
-        schedule_.runs ? static_cast<double>(calls + rounds) * sum_over_lanes(&Lane::call_s)
-                       : static_cast<double>(rounds) * round_s();
+        schedule_.runs
+            ? static_cast<double>(calls + rounds) *
+                  sum_over_lanes([&](const Lane& lane) { return lane.call_s + request_s(lane); })
+            : static_cast<double>(rounds) * round_s();
     heat_s_ = sum_over_lanes(&Lane::setup_s) + rounds_s;
     for (Lane& lane : lanes_) {
       lane.cost_s = lane.setup_s;
@@ -273,7 +321,7 @@ class Scheduler {
   bool has_enough_samples(const Lane& lane) const {
     int64_t count = 0;
     for (const Heat& heat : rows_[lane.row].heats) {
-      for (const std::vector<double>& round : heat.rounds_ms) {
+      for (const std::vector<double>& round : heat.at(schedule_.boundary).times_ms) {
         count += std::ssize(round);
       }
     }
@@ -300,8 +348,9 @@ class Scheduler {
     set_shares(share);
     bool settled = true;
     if (!contenders.empty()) {
-      const std::vector<Comparison> comparisons = compare_all(rows_, schedule_.tie_margin);
-      const Contestant& leader = lowest_estimate(contenders, comparisons);
+      const std::vector<Comparison> comparisons =
+          compare_all(rows_, schedule_.tie_margin, schedule_.boundary);
+      const Contestant& leader = *by_speed(contenders, comparisons)[0];
       settled = std::ranges::none_of(contenders, [&](const Contestant* row) {
         return find_comparison(comparisons, row->name, leader.name).outcome == Outcome::undecided;
       });
@@ -339,6 +388,7 @@ class Scheduler {
   int64_t heats_ = 0;
   int64_t rounds_ = 0;
   int64_t next_input_ = 0;
+  int64_t next_request_ = 1;
   double spent_share_ = 0;
   // Estimates, for the progress line.
   double heat_s_ = 0;

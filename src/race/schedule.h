@@ -17,6 +17,12 @@ struct Schedule {
   std::optional<int64_t> warmup;
   // With inputs of several shapes, the number of inputs: a slice takes each equally often.
   int64_t group = 1;
+  // Whether each slice of calls is followed by one of whole requests, and what processing adds to
+  // a request.
+  bool end_to_end = false;
+  double processing_s = 0;
+  // The one that decides.
+  Boundary boundary = Boundary::model;
   double tie_margin = 0.03;
   uint64_t seed = 0;
 };

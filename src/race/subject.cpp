@@ -65,9 +65,10 @@ WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& opt
       .precision = subject.survey.precision,
       .input_files = options.inputs,
       .synthetic_inputs = workload.synthetic(),
-      .samples = std::ssize(workload.samples),
-      .distinct_shapes = std::ssize(workload.distinct_shapes()),
-      .fixed_shapes = workload.can_fix_shapes()};
+      .samples = std::ssize(workload),
+      .distinct_shapes = std::ssize(workload.shapes),
+      .fixed_shapes = workload.can_fix_shapes(),
+      .task = workload.processing.task == Task::none ? "" : task_name(workload.processing.task)};
   for (const auto& [location, path] : subject.model.data_files) {
     record.data_sha256[location] = os::file_sha256(path);
   }
@@ -76,8 +77,9 @@ WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& opt
     record.export_error = torch->export_error;
     record.seeded_weights = torch->seeded_weights;
   }
-  for (const auto& [name, tensor] : workload.samples[0]) {
-    record.inputs.emplace_back(name, tensor.type());
+  for (size_t index = 0; index < workload.inputs.size(); ++index) {
+    const ValueInfo& input = workload.inputs[index];
+    record.inputs.emplace_back(input.name, TensorType{input.dtype, workload.shapes[0][index]});
   }
   for (const ValueInfo& output : workload.outputs) {
     record.outputs.push_back(output.name);

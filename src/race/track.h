@@ -17,6 +17,8 @@ class Runner {
   virtual void suspend() = 0;
   // Throws Error if the worker fails.
   virtual SliceTimes time(const SliceRequest& request) = 0;
+  // One request from end to end, on this timed input. Throws Error if the worker fails.
+  virtual Stages serve(int64_t input) = 0;
   // Fills in its cold start, and its use of memory and CPUs so far.
   virtual void record(Heat& heat) = 0;
 };

@@ -56,7 +56,7 @@ void break_tie(Standing& standing) {
 }
 
 Standing rank(const Rows& rows, const std::vector<Comparison>& comparisons) {
-  Standing standing{.leader = &lowest_estimate(rows, comparisons)};
+  Standing standing{.leader = by_speed(rows, comparisons)[0]};
   standing.winner = standing.leader;
   standing.level = {standing.leader};
   const auto behind = [&](const Contestant* row) {
@@ -132,12 +132,36 @@ std::string lead_sentence(const Standing& standing, const Result& result) {
                : text("{} Use {}: it {}.", tie, winner, standing.tie_breaker);
   }
   if (standing.beaten.empty()) {
-    return text("Use {}: it is the only contestant that may win, at {} a call.", winner,
-                format_duration_ms(standing.winner->latency_ms->p50));
+    const Boundary boundary = result.method.boundary;
+    return text("Use {}: it is the only contestant that may win, at {} a {}.", winner,
+                format_duration_ms(standing.winner->latency_at(boundary)->p50),
+                boundary == Boundary::model ? "call" : "request");
   }
   const Comparison next = against(standing.beaten[0]);
-  return text("Use {}: {:.2f}x faster than {} ({}).", winner, next.ratio, next.a,
+  return text("Use {}: {:.2f}x faster than {}{} ({}).", winner, next.ratio, next.a,
+              result.method.boundary == Boundary::model ? "" : " from end to end",
               interval_text(next));
+}
+
+bool is_mostly_processing(const Contestant* row) {
+  return row->end_to_end_ms && 2 * row->stages_ms.model < row->stages_ms.total();
+}
+
+// For a winner that is mostly processing.
+std::string processing_sentence(const Contestant& winner, const Rows& rows) {
+  const Stages& stages = winner.stages_ms;
+  const auto time_ms = [&](const Stage& stage) {
+    return stage.time_ms == &Stages::model ? 0 : stages.*stage.time_ms;
+  };
+  const Stage largest = std::ranges::max(all_stages, {}, time_ms);
+  // A far slower runtime can still be the larger part of its own requests.
+  const bool choice_matters = !std::ranges::all_of(rows, is_mostly_processing);
+  return text(
+      "The model is the smaller part of a request ({:.0f}% on {}; {} takes {:.0f}%), so {}.",
+      std::floor(100 * stages.model / stages.total()), winner.name, largest.title,
+      100 * time_ms(largest) / stages.total(),
+      choice_matters ? "a still faster runtime would gain little"
+                     : "the choice of runtime matters little");
 }
 
 void add_timing_sentences(const Result& result, Verdict& verdict,
@@ -169,6 +193,9 @@ void add_timing_sentences(const Result& result, Verdict& verdict,
       find_comparison(result.comparisons, beaten[0]->name, beaten[1]->name).outcome ==
           Outcome::tie) {
     sentences.push_back(text("{} and {} tie.", beaten[0]->name, beaten[1]->name));
+  }
+  if (is_mostly_processing(standing.winner)) {
+    sentences.push_back(processing_sentence(*standing.winner, rows));
   }
   if (standing.winner->status == Status::inconclusive) {
     sentences.push_back(

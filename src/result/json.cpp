@@ -31,6 +31,22 @@ Document cold_start_json(const ColdStart& cold) {
           {"first_call_ms", cold.first_call_ms}};
 }
 
+Document requests_json(const Heat& heat) {
+  if (heat.stages.empty()) {
+    return nullptr;
+  }
+  Document json = {{"rounds_ms", heat.end_to_end.times_ms},
+                   {"first_inputs", heat.end_to_end.first_inputs},
+                   {"split", heat.splits_requests}};
+  for (const Stage& stage : all_stages) {
+    Document& times = json["stages_ms"][stage.key];
+    for (const Stages& request : heat.stages) {
+      times.push_back(request.*stage.time_ms);
+    }
+  }
+  return json;
+}
+
 Document heat_json(const Heat& heat) {
   return {{"cold_start", cold_start_json(heat.cold_start)},
           {"other_first_calls_ms", heat.other_first_calls_ms},
@@ -41,10 +57,16 @@ Document heat_json(const Heat& heat) {
           {"clock_overhead_ns", heat.clock_overhead_ns},
           {"peak_rss_mb", heat.peak_rss_mb},
           {"cpus_used", heat.cpus_used},
-          {"rounds_ms", heat.rounds_ms}};
+          {"rounds_ms", heat.model.times_ms},
+          {"first_inputs", heat.model.first_inputs},
+          {"end_to_end", requests_json(heat)}};
 }
 
-Document latency_json(const Latency& latency) {
+Document latency_json(const std::optional<Latency>& measured) {
+  if (!measured) {
+    return nullptr;
+  }
+  const Latency& latency = *measured;
   return {{"p50", latency.p50},
           {"p95", latency.p95},
           {"p99", latency.p99},
@@ -54,6 +76,24 @@ Document latency_json(const Latency& latency) {
           {"min", latency.min},
           {"max", latency.max},
           {"too_few_for", latency.too_few_for}};
+}
+
+Document stages_json(const Stages& stages) {
+  Document json;
+  for (const Stage& stage : all_stages) {
+    json[stage.key] = stages.*stage.time_ms;
+  }
+  return json;
+}
+
+Document shapes_json(const std::vector<ShapeFigures>& by_shape) {
+  Document json = Document::array();
+  for (const ShapeFigures& figures : by_shape) {
+    json.push_back({{"shapes", figures.shapes},
+                    {"latency_ms", latency_json(figures.latency_ms)},
+                    {"end_to_end_ms", latency_json(figures.end_to_end_ms)}});
+  }
+  return json;
 }
 
 Document contestant_json(const Contestant& row) {
@@ -71,8 +111,10 @@ Document contestant_json(const Contestant& row) {
       {"threads", row.threads},
       {"status", status_name(row.status)},
       {"reason", row.reason},
-      {"latency_ms", timed ? latency_json(*row.latency_ms) : Document()},
-      {"end_to_end_ms", nullptr},
+      {"latency_ms", latency_json(row.latency_ms)},
+      {"end_to_end_ms", latency_json(row.end_to_end_ms)},
+      {"stages_ms", row.end_to_end_ms ? stages_json(row.stages_ms) : Document()},
+      {"by_shape", shapes_json(row.by_shape)},
       {"cold_start_ms", timed ? Document(row.cold_start->total_ms()) : Document()},
       {"cold_start", timed ? cold_start_json(*row.cold_start) : Document()},
       {"peak_rss_mb", timed ? Document(row.peak_rss_mb) : Document()},
@@ -81,6 +123,7 @@ Document contestant_json(const Contestant& row) {
        {{"reference", row.is_reference},
         {"error", or_null(row.parity_error)},
         {"limit", row.parity_limit}}},
+      {"task_parity", or_null(row.agreement)},
       {"precision_allowed", row.precision_allowed},
       {"location", row.location},
       {"model", row.model},
@@ -99,6 +142,10 @@ Document workload_json(const WorkloadRecord& workload) {
   for (const auto& [name, type] : workload.inputs) {
     inputs.push_back({{"name", name}, {"dtype", dtype_name(type.dtype)}, {"shape", type.shape}});
   }
+  Document timed = Document::array();
+  for (const TimedSample& sample : workload.timed_samples) {
+    timed.push_back({{"name", sample.name}, {"shapes", sample.shapes}});
+  }
   return {{"model", workload.model},
           {"sha256", workload.sha256},
           {"inputs", inputs},
@@ -107,6 +154,8 @@ Document workload_json(const WorkloadRecord& workload) {
           {"samples", workload.samples},
           {"distinct_shapes", workload.distinct_shapes},
           {"fixed_shapes", workload.fixed_shapes},
+          {"timed_samples", timed},
+          {"task", workload.task.empty() ? Document() : Document(workload.task)},
           {"outputs", workload.outputs},
           {"outputs_left_out", workload.outputs_left_out},
           {"file", workload.file},
@@ -120,7 +169,7 @@ Document workload_json(const WorkloadRecord& workload) {
 
 Document method_json(const MethodRecord& method, bool timed) {
   return {{"timed", timed},
-          {"boundary", "model"},
+          {"boundary", boundary_name(method.boundary)},
           {"reference", method.reference},
           {"parity_samples", method.parity_samples},
           {"threads", method.threads},
@@ -132,15 +181,19 @@ Document method_json(const MethodRecord& method, bool timed) {
           {"elapsed_s", method.elapsed_s}};
 }
 
-Document comparison_json(const Comparison& pair) {
-  return {{"a", pair.a},
-          {"b", pair.b},
-          {"ratio", pair.ratio},
-          {"low", or_null(pair.low)},
-          {"high", or_null(pair.high)},
-          {"outcome", outcome_name(pair.outcome)},
-          {"over", pair.over_rounds ? "rounds" : "heats"},
-          {"observations", pair.observations}};
+Document comparisons_json(const std::vector<Comparison>& comparisons) {
+  Document json = Document::array();
+  for (const Comparison& pair : comparisons) {
+    json.push_back({{"a", pair.a},
+                    {"b", pair.b},
+                    {"ratio", pair.ratio},
+                    {"low", or_null(pair.low)},
+                    {"high", or_null(pair.high)},
+                    {"outcome", outcome_name(pair.outcome)},
+                    {"over", pair.over_rounds ? "rounds" : "heats"},
+                    {"observations", pair.observations}});
+  }
+  return json;
 }
 
 }  // namespace
@@ -190,14 +243,12 @@ std::string result_json(const Result& result) {
         {"by_device", result.verdict.by_device},
         {"text", result.verdict.text}}},
       {"warnings", result.warnings},
-      {"comparisons", Document::array()},
+      {"comparisons", comparisons_json(result.comparisons)},
+      {"other_comparisons", comparisons_json(result.other_comparisons)},
       {"contestants", Document::array()},
   };
   if (!result.label.empty()) {
     document["machine"]["label"] = result.label;
-  }
-  for (const Comparison& pair : result.comparisons) {
-    document["comparisons"].push_back(comparison_json(pair));
   }
   for (const Contestant& row : result.contestants) {
     document["contestants"].push_back(contestant_json(row));

@@ -1,8 +1,12 @@
 #include "result/result.h"
 
-#include <array>
+#include <algorithm>
 
 namespace runoff {
+
+const char* boundary_name(Boundary boundary) {
+  return boundary == Boundary::model ? "model" : "end-to-end";
+}
 
 const char* status_name(Status status) {
   static constexpr std::array names{"ok", "mismatch", "inconclusive", "failed", "unavailable"};
@@ -12,6 +16,18 @@ const char* status_name(Status status) {
 const char* outcome_name(Outcome outcome) {
   static constexpr std::array names{"faster", "slower", "tie", "undecided"};
   return names.at(static_cast<size_t>(outcome));
+}
+
+void Heat::keep_rounds(size_t count) {
+  for (Rounds* rounds : {&model, &end_to_end}) {
+    rounds->times_ms.resize(std::min(count, rounds->times_ms.size()));
+    rounds->first_inputs.resize(rounds->times_ms.size());
+  }
+  size_t requests = 0;
+  for (const std::vector<double>& round : end_to_end.times_ms) {
+    requests += round.size();
+  }
+  stages.resize(requests);
 }
 
 Comparison Comparison::reversed() const {
@@ -42,6 +58,18 @@ Comparison find_comparison(const std::vector<Comparison>& comparisons, const std
     throw Error("{} and {} were not compared", a, b);
   }
   return {.a = a, .b = b, .outcome = Outcome::tie};
+}
+
+std::vector<const Contestant*> by_speed(std::vector<const Contestant*> rows,
+                                        const std::vector<Comparison>& comparisons) {
+  std::ranges::stable_sort(rows, {}, [&, all = rows](const Contestant* row) {
+    double worst = 0;
+    for (const Contestant* other : all) {
+      worst = std::max(worst, find_comparison(comparisons, row->name, other->name).ratio);
+    }
+    return worst;
+  });
+  return rows;
 }
 
 }  // namespace runoff

@@ -1,6 +1,7 @@
 // The result document: all that a race measured and concluded. docs/result.md describes it.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "graph/graph.h"
 #include "os/machine.h"
+#include "result/agreement.h"
 
 namespace runoff {
 
@@ -15,7 +17,13 @@ inline constexpr int result_schema = 1;
 
 enum class Status { ok, mismatch, inconclusive, failed, unavailable };
 enum class Outcome { faster, slower, tie, undecided };
+enum class Boundary { model, end_to_end };
 
+inline Boundary other_than(Boundary boundary) {
+  return boundary == Boundary::model ? Boundary::end_to_end : Boundary::model;
+}
+
+const char* boundary_name(Boundary boundary);
 const char* status_name(Status status);
 const char* outcome_name(Outcome outcome);
 
@@ -25,6 +33,40 @@ struct ColdStart {
   double first_call_ms = 0;
 
   double total_ms() const { return startup_ms + load_ms + first_call_ms; }
+};
+
+// The parts of a request, in milliseconds.
+struct Stages {
+  double decode = 0;
+  double preprocess = 0;
+  double copy_in = 0;
+  double model = 0;
+  double copy_out = 0;
+  double postprocess = 0;
+
+  double total() const { return decode + preprocess + copy_in + model + copy_out + postprocess; }
+};
+
+struct Stage {
+  const char* key;
+  const char* title;
+  double Stages::*time_ms;
+};
+
+inline constexpr std::array<Stage, 6> all_stages{
+    {{"decode", "decode", &Stages::decode},
+     {"preprocess", "preprocess", &Stages::preprocess},
+     {"copy_in", "copy in", &Stages::copy_in},
+     {"model", "model", &Stages::model},
+     {"copy_out", "copy out", &Stages::copy_out},
+     {"postprocess", "postprocess", &Stages::postprocess}}};
+
+// A heat's samples at one boundary.
+struct Rounds {
+  // For each round, the time of a call in each sample.
+  std::vector<std::vector<double>> times_ms;
+  // For each round, the timed input that it started with. The others follow in rotation.
+  std::vector<int64_t> first_inputs;
 };
 
 // One worker's life.
@@ -41,8 +83,18 @@ struct Heat {
   double peak_rss_mb = 0;
   // CPUs kept busy while it was timed.
   double cpus_used = 0;
-  // For each round, the time of a call in each sample.
-  std::vector<std::vector<double>> rounds_ms;
+  Rounds model;
+  Rounds end_to_end;
+  // One for each sample of `end_to_end`.
+  std::vector<Stages> stages;
+  // If false, a request's `model` is a whole exchange with the worker, copies and messages too.
+  bool splits_requests = true;
+
+  const Rounds& at(Boundary boundary) const {
+    return boundary == Boundary::model ? model : end_to_end;
+  }
+  // Drops the samples of later rounds.
+  void keep_rounds(size_t count);
 };
 
 struct Latency {
@@ -56,6 +108,14 @@ struct Latency {
   int64_t count = 0;
   // The percentiles that have too few samples, such as "p99".
   std::vector<std::string> too_few_for;
+};
+
+struct ShapeFigures {
+  // Of each input.
+  std::vector<Shape> shapes;
+  // Nothing if no sample had these shapes.
+  std::optional<Latency> latency_ms;
+  std::optional<Latency> end_to_end_ms;
 };
 
 struct Contestant {
@@ -83,6 +143,8 @@ struct Contestant {
 
   std::optional<double> parity_error;
   double parity_limit = 0;
+  // Nothing without a task.
+  std::optional<Agreement> agreement;
 
   std::vector<Heat> heats;
   // The share of the error rate that its intervals may spend.
@@ -90,10 +152,17 @@ struct Contestant {
   bool sat_out = false;
   // Summaries of the heats; absent if it was not timed.
   std::optional<Latency> latency_ms;
+  std::optional<Latency> end_to_end_ms;
+  Stages stages_ms;
+  // Empty if the timed samples have one shape.
+  std::vector<ShapeFigures> by_shape;
   std::optional<ColdStart> cold_start;
   double peak_rss_mb = 0;
 
   bool may_run() const { return status == Status::ok || status == Status::inconclusive; }
+  const std::optional<Latency>& latency_at(Boundary boundary) const {
+    return boundary == Boundary::model ? latency_ms : end_to_end_ms;
+  }
 };
 
 struct Comparison {
@@ -114,6 +183,11 @@ struct Comparison {
 Comparison find_comparison(const std::vector<Comparison>& comparisons, const std::string& a,
                            const std::string& b);
 
+// Fastest first. Rows may have run different heats, so the order comes from the paired ratios, not
+// from their medians.
+std::vector<const Contestant*> by_speed(std::vector<const Contestant*> rows,
+                                        const std::vector<Comparison>& comparisons);
+
 struct Verdict {
   std::optional<std::string> winner;
   std::vector<std::string> tied;
@@ -121,6 +195,11 @@ struct Verdict {
   std::vector<std::string> undecided;
   std::map<std::string, std::string> by_device;
   std::string text;
+};
+
+struct TimedSample {
+  std::string name;
+  std::vector<Shape> shapes;
 };
 
 struct WorkloadRecord {
@@ -140,6 +219,9 @@ struct WorkloadRecord {
   int64_t samples = 0;
   int64_t distinct_shapes = 1;
   bool fixed_shapes = true;
+  std::vector<TimedSample> timed_samples;
+  // Empty if there is none.
+  std::string task;
   std::vector<std::string> outputs;
   std::vector<std::string> outputs_left_out;
 };
@@ -150,6 +232,8 @@ struct MethodRecord {
   // The one named with --reference could not run.
   bool reference_failed = false;
   int64_t parity_samples = 0;
+  // The one that decides.
+  Boundary boundary = Boundary::model;
   int threads = 0;
   uint64_t seed = 0;
   double tie_margin = 0;
@@ -180,9 +264,15 @@ struct Result {
   WorkloadRecord workload;
   MethodRecord method;
   std::vector<Contestant> contestants;
+  // At the boundary that decides, and at the other if it was timed too.
   std::vector<Comparison> comparisons;
+  std::vector<Comparison> other_comparisons;
   Verdict verdict;
   std::vector<std::string> warnings;
+
+  const std::vector<Comparison>& comparisons_at(Boundary boundary) const {
+    return boundary == method.boundary ? comparisons : other_comparisons;
+  }
 };
 
 std::string result_json(const Result& result);

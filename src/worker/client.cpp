@@ -52,10 +52,24 @@ void throw_if_error(const Json& reply) {
 
 struct Outputs {
   PlacedSample places;
+  std::optional<CallTimes> times;
 };
 
 void from_json(const Json& json, Outputs& outputs) {
   json.at("outputs").get_to(outputs.places);
+  if (json.contains("times")) {
+    outputs.times = json["times"].get<CallTimes>();
+  }
+}
+
+void audit_call(const CallTimes& times, int64_t wall_ns) {
+  const double claimed_ns = static_cast<double>(times.copy_in_ns) +
+                            static_cast<double>(times.model_ns) +
+                            static_cast<double>(times.copy_out_ns);
+  if (times.model_ns <= 0 || std::min(times.copy_in_ns, times.copy_out_ns) < 0 ||
+      claimed_ns > 1.01 * static_cast<double>(wall_ns) + 1e6) {
+    throw Error("the worker reported impossible times for a request");
+  }
 }
 
 }  // namespace
@@ -122,11 +136,17 @@ InEffect Worker::load(const LoadOptions& options) {
   return ask<InEffect>("load", options, open_limit_s);
 }
 
-TensorSet Worker::infer(const PlacedSample& inputs, const Path& output_file) {
-  const double start_s = os::now_s();
-  auto outputs = ask<Outputs>("infer", {{"inputs", inputs}, {"output_file", output_file.string()}},
-                              limit_for_calls_s(1, 0));
-  slowest_call_s_ = std::max(slowest_call_s_, os::now_s() - start_s);
+TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file, bool timed) {
+  Json request = {{"inputs", inputs}, {"output_file", output_file.string()}};
+  if (timed) {
+    request["timed"] = true;
+  }
+  const int64_t start_ns = os::now_ns();
+  auto outputs = ask<Outputs>("infer", std::move(request), limit_for_calls_s(1, 0));
+  const int64_t wall_ns = os::now_ns() - start_ns;
+  slowest_call_s_ = std::max(slowest_call_s_, static_cast<double>(wall_ns) * 1e-9);
+  const CallTimes times = outputs.times.value_or(CallTimes{.model_ns = wall_ns});
+  audit_call(times, wall_ns);
   for (TensorPlace& place : outputs.places) {
     place.file = output_file.string();
   }
@@ -135,11 +155,27 @@ TensorSet Worker::infer(const PlacedSample& inputs, const Path& output_file) {
     for (NamedTensor& output : tensors) {
       output.tensor = output.tensor.clone();
     }
-    return tensors;
+    return {tensors, times, outputs.times.has_value()};
   } catch (const Error& error) {
     // Never an InputError: the fault is the worker's, not the user's.
     throw Error("the worker's outputs cannot be read: {}", error.what());
   }
+}
+
+TensorSet Worker::infer(const PlacedSample& inputs, const Path& output_file) {
+  return exchange(inputs, output_file, false).outputs;
+}
+
+TimedAnswer Worker::infer_timed(const PlacedSample& inputs, const Path& output_file) {
+  return exchange(inputs, output_file, true);
+}
+
+bool Worker::release(const Path& input_file) {
+  if (std::ranges::count(ops_, "release") == 0) {
+    return false;
+  }
+  ask<Json>("release", {{"file", input_file.string()}}, least_limit_s);
+  return true;
 }
 
 void Worker::bind(const std::vector<PlacedSample>& samples) {

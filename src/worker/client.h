@@ -10,6 +10,13 @@
 
 namespace runoff {
 
+struct TimedAnswer {
+  TensorSet outputs;
+  CallTimes times;
+  // If false, the worker gave no times, and `model_ns` is the whole exchange with it.
+  bool split = true;
+};
+
 // A running worker. Every method throws UnavailableError or Error, with the cause, if the worker
 // reports a failure, dies, hangs or breaks the protocol.
 class Worker {
@@ -24,6 +31,9 @@ class Worker {
   InEffect load(const LoadOptions& options);
   // The outputs are copies. `output_file` is this worker's alone.
   TensorSet infer(const PlacedSample& inputs, const Path& output_file);
+  TimedAnswer infer_timed(const PlacedSample& inputs, const Path& output_file);
+  // False if the worker does not offer it.
+  bool release(const Path& input_file);
   void bind(const std::vector<PlacedSample>& samples);
   SliceTimes time(const SliceRequest& request);
 
@@ -31,6 +41,7 @@ class Worker {
   nlohmann::json receive(const std::string& activity, double usual_limit_s);
   template <class Reply>
   Reply ask(const std::string& op, nlohmann::json request, double usual_limit_s);
+  TimedAnswer exchange(const PlacedSample& inputs, const Path& output_file, bool timed);
   double limit_for_calls_s(double calls, double duration_s) const;
   void audit(const SliceRequest& request, const SliceTimes& times, double wall_ns);
 

@@ -154,4 +154,15 @@ void from_json(const Json& json, SliceTimes& times) {
            whole_number(json.at("overhead_ns"))};
 }
 
+void to_json(Json& json, const CallTimes& times) {
+  json = {{"copy_in_ns", times.copy_in_ns},
+          {"model_ns", times.model_ns},
+          {"copy_out_ns", times.copy_out_ns}};
+}
+
+void from_json(const Json& json, CallTimes& times) {
+  times = {whole_number(json.at("copy_in_ns")), whole_number(json.at("model_ns")),
+           whole_number(json.at("copy_out_ns"))};
+}
+
 }  // namespace runoff

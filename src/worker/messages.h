@@ -27,5 +27,7 @@ void to_json(Json& json, const SliceRequest& request);
 void from_json(const Json& json, SliceRequest& request);
 void to_json(Json& json, const SliceTimes& times);
 void from_json(const Json& json, SliceTimes& times);
+void to_json(Json& json, const CallTimes& times);
+void from_json(const Json& json, CallTimes& times);
 
 }  // namespace runoff

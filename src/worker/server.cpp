@@ -6,6 +6,32 @@
 namespace runoff {
 namespace {
 
+// Memory that is reused from call to call, as an application's would be.
+class Buffers {
+ public:
+  TensorSet copy(TensorSet tensors) {
+    held_.resize(tensors.size());
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      Tensor& tensor = tensors[index].tensor;
+      const Bytes bytes = tensor.bytes();
+      if (held_[index].size < bytes.size() || !held_[index].memory) {
+        held_[index] = {allocate_aligned(bytes.size()), bytes.size()};
+      }
+      std::ranges::copy(bytes, held_[index].memory.get());
+      tensor = Tensor::view(tensor.type(), held_[index].memory.get());
+    }
+    return tensors;
+  }
+
+ private:
+  struct Buffer {
+    std::shared_ptr<std::byte> memory;
+    size_t size = 0;
+  };
+
+  std::vector<Buffer> held_;
+};
+
 class Server {
  public:
   explicit Server(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runtime)) {}
@@ -18,7 +44,7 @@ class Server {
       return reply;
     }
     if (op == "infer" && loaded_) {
-      return infer(request);
+      return request.value("timed", false) ? infer_timed(request) : infer(request);
     }
     if (op == "bind" && loaded_) {
       bound_.clear();
@@ -30,6 +56,10 @@ class Server {
     if (op == "time") {
       return time_slice(bound_, request.get<SliceRequest>());
     }
+    if (op == "release") {
+      inputs_.release(request.at("file").get<std::string>());
+      return Json::object();
+    }
     throw InputError("\"{}\" is unknown, or out of order", op);
   }
 
@@ -38,15 +68,33 @@ class Server {
     return runtime_->bind(inputs_.read(inputs.get<PlacedSample>()));
   }
 
-  Json infer(const Json& request) {
-    const std::unique_ptr<Call> call = bind(request.at("inputs"));
-    call->run();
+  PlacedSample write_outputs(const Json& request, const TensorSet& outputs) {
     const auto file = request.at("output_file").get<std::string>();
     TensorWriter& writer = outputs_.try_emplace(file, file).first->second;
     writer.rewind();
-    return {{"outputs", writer.append(call->outputs())}};
+    return writer.append(outputs);
   }
 
+  Json infer(const Json& request) {
+    const std::unique_ptr<Call> call = bind(request.at("inputs"));
+    call->run();
+    return {{"outputs", write_outputs(request, call->outputs())}};
+  }
+
+  Json infer_timed(const Json& request) {
+    TensorSet inputs = inputs_.read(request.at("inputs").get<PlacedSample>());
+    const int64_t start_ns = os::now_ns();
+    const std::unique_ptr<Call> call = runtime_->bind(input_buffers_.copy(std::move(inputs)));
+    const int64_t bound_ns = os::now_ns();
+    call->run();
+    const int64_t run_ns = os::now_ns();
+    const TensorSet outputs = output_buffers_.copy(call->outputs());
+    const CallTimes times{bound_ns - start_ns, run_ns - bound_ns, os::now_ns() - run_ns};
+    return {{"outputs", write_outputs(request, outputs)}, {"times", times}};
+  }
+
+  Buffers input_buffers_;
+  Buffers output_buffers_;
   TensorReader inputs_;
   std::map<std::string, TensorWriter> outputs_;
   std::unique_ptr<Runtime> runtime_;
@@ -78,10 +126,10 @@ void serve_worker(const std::string& name, const std::function<std::unique_ptr<R
     std::unique_ptr<Runtime> runtime = open();
     const std::string version = runtime->version();
     server.emplace(std::move(runtime));
-    return Json{
-        {"runtime", name},
-        {"version", version},
-        {"capabilities", {{"ops", {"load", "infer", "bind", "time"}}, {"max_in_flight", 1}}}};
+    return Json{{"runtime", name},
+                {"version", version},
+                {"capabilities",
+                 {{"ops", {"load", "infer", "bind", "time", "release"}}, {"max_in_flight", 1}}}};
   });
   greeting["protocol"] = protocol_version;
   channel.send(serialise_message(greeting));

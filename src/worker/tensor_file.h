@@ -36,6 +36,7 @@ class TensorReader {
  public:
   // Throws Error if a tensor does not lie within its file.
   TensorSet read(const PlacedSample& places);
+  void release(const std::string& file) { files_.erase(file); }
 
  private:
   std::map<std::string, std::shared_ptr<os::MappedFile>> files_;

@@ -27,6 +27,13 @@ struct SliceTimes {
   int64_t overhead_ns = 0;
 };
 
+// The worker's share of a request.
+struct CallTimes {
+  int64_t copy_in_ns = 0;
+  int64_t model_ns = 0;
+  int64_t copy_out_ns = 0;
+};
+
 using Clock = int64_t (*)();
 
 SliceTimes time_slice(const std::vector<std::unique_ptr<Call>>& calls, const SliceRequest& request,

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "race/comparison.h"
 #include "race/schedule.h"
+#include "race/summary.h"
 
 namespace runoff {
 
@@ -54,6 +55,8 @@ class FakeTrack : public Track {
   double neighbour = 1;
   double spell_s = 1.5;
   double interrupt_at_s = 1e9;
+  // For each input, what decoding it takes.
+  std::vector<double> decode_s = {0};
 
   std::vector<int> starts;
   std::vector<std::pair<size_t, SliceRequest>> slices;
@@ -97,6 +100,15 @@ class FakeTrack : public Track {
         }
       }
       return times;
+    }
+
+    Stages serve(int64_t input) override {
+      if (track_.clock_s_ > track_.interrupt_at_s) {
+        throw Interrupted();
+      }
+      const double decode_s = track_.decode_s[input % std::ssize(track_.decode_s)];
+      track_.clock_s_ += decode_s;
+      return {.decode = decode_s * 1e3, .model = static_cast<double>(calls(1)) / 1e6};
     }
 
    private:

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "race/comparison.h"
+#include "race/summary.h"
 #include "race/verdict.h"
 
 namespace runoff {
@@ -30,7 +31,7 @@ inline Result made_up_result(const std::vector<MadeUpRow>& rows) {
       const double call_ms = wanted.call_ms * std::exp(wanted.noise * random.normal());
       row.heats.push_back({.cold_start = {wanted.cold_start_ms, 0, 0},
                            .peak_rss_mb = wanted.memory_mb,
-                           .rounds_ms = {std::vector<double>(10, call_ms)}});
+                           .model = {{std::vector<double>(10, call_ms)}, {0}}});
     }
   }
   return result;

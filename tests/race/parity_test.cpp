@@ -30,8 +30,9 @@ Tensor integers(const Shape& shape, const std::vector<int64_t>& values) {
   return Tensor::of(DType::int64, shape, values);
 }
 
-Judgement judge_one(const Tensor& got, const Tensor& want, const ParityRules& rules = {}) {
-  return judge({{{"y", got}}}, {{{"y", want}}}, rules);
+Judgement judge_one(const Tensor& got, const Tensor& want, const ParityRules& rules = {},
+                    const Answers& operands = {}) {
+  return judge({{{"y", got}}}, {{{"y", want}}}, rules, operands);
 }
 
 TEST(Parity, PassesRoundingNoiseAndCatchesOnePercentAtAnyScale) {
@@ -157,13 +158,14 @@ TEST(Parity, AnIndexOfAnEqualValueIsATie) {
   ParityRules rules;
   rules.choices["y"] = {.op_type = "TopK", .direct = true};
   rules.choices["y"].selection = {.operand = "x", .axis = -1};
-  rules.operands = {{{"x", Tensor::of(DType::float32, {1, 4}, std::vector{5, 5, 5, 1})}}};
+  const Answers operands = {{{"x", Tensor::of(DType::float32, {1, 4}, std::vector{5, 5, 5, 1})}}};
   const Tensor want = integers({1, 2}, {0, 1});
-  const Judgement tie = judge_one(integers({1, 2}, {2, 0}), want, rules);
+  const Judgement tie = judge_one(integers({1, 2}, {2, 0}), want, rules, operands);
   EXPECT_EQ(tie.status, Status::ok);
   EXPECT_THAT(tie.reason, HasSubstr("2 ties"));
   for (const std::vector<int64_t>& wrong : {std::vector<int64_t>{0, 3}, {2, 2}, {1, 1}, {0, 9}}) {
-    EXPECT_EQ(judge_one(integers({1, 2}, wrong), want, rules).status, Status::mismatch) << wrong[0];
+    EXPECT_EQ(judge_one(integers({1, 2}, wrong), want, rules, operands).status, Status::mismatch)
+        << wrong[0];
   }
 }
 

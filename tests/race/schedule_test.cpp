@@ -111,7 +111,7 @@ TEST(Schedule, TimesThatNeverStopFallingAreRecorded) {
 TEST(Schedule, EveryShapeIsTimedEquallyOften) {
   FakeTrack track({FakeRuntime{.call_s = 0.013}});
   const auto rows = track.race({.budget_s = 10, .group = 7});
-  for (const std::vector<double>& round : rows[0].heats[0].rounds_ms) {
+  for (const std::vector<double>& round : rows[0].heats[0].model.times_ms) {
     EXPECT_EQ(round.size() % 7, 0);
   }
 }
@@ -124,7 +124,7 @@ TEST(Schedule, AnInterruptKeepsTheRoundsThatEverybodyFinished) {
   EXPECT_THROW(run_heats(rows, track, {.budget_s = 60}, silent), Interrupted);
   ASSERT_GE(rows[0].heats.size(), 2);
   ASSERT_EQ(rows[0].heats.size(), rows[1].heats.size());
-  EXPECT_EQ(rows[0].heats.back().rounds_ms.size(), rows[1].heats.back().rounds_ms.size());
+  EXPECT_EQ(rows[0].heats.back().model.times_ms.size(), rows[1].heats.back().model.times_ms.size());
 }
 
 TEST(Schedule, AllLooksTogetherSpendNoMoreThanHalfTheErrorRate) {
@@ -134,6 +134,51 @@ TEST(Schedule, AllLooksTogetherSpendNoMoreThanHalfTheErrorRate) {
   }
   EXPECT_LE(spent, 0.5);
   EXPECT_GT(spent, 0.49);
+}
+
+TEST(Schedule, EverybodyServesTheSameRequestsSoUnlikeOnesCancelOut) {
+  FakeTrack track({{.call_s = 0.010}, {.call_s = 0.012}});
+  track.decode_s = {0.001, 0.030, 0.002, 0.007, 0.010};
+  const std::vector<Contestant> rows = track.race(
+      {.budget_s = 30, .end_to_end = true, .processing_s = 0.01, .boundary = Boundary::end_to_end});
+  for (size_t heat = 0; heat < rows[0].heats.size(); ++heat) {
+    const Heat& ours = rows[0].heats[heat];
+    const Heat& theirs = rows[1].heats[heat];
+    ASSERT_EQ(ours.stages.size(), theirs.stages.size());
+    for (size_t request = 0; request < ours.stages.size(); ++request) {
+      ASSERT_EQ(ours.stages[request].decode, theirs.stages[request].decode);
+    }
+  }
+  EXPECT_LE(track.now_s(), 30);
+  EXPECT_NEAR(rows[0].latency_ms->p50, 10, 0.01);
+  EXPECT_NEAR(rows[0].end_to_end_ms->p50, 17, 0.01);
+  EXPECT_NEAR(rows[0].stages_ms.decode, 10, 0.3);
+  EXPECT_NEAR(rows[0].stages_ms.total(), rows[0].end_to_end_ms->mean, 1e-9);
+  const Comparison pair = compare_all(rows, 0.03, Boundary::end_to_end).at(0);
+  EXPECT_EQ(pair.outcome, Outcome::faster);
+  EXPECT_GT(pair.ratio, compare_all(rows, 0.03).at(0).ratio + 0.03);
+}
+
+TEST(Schedule, AnInterruptionKeepsOnlyWholeRoundsOfRequests) {
+  FakeTrack track(std::vector<FakeRuntime>(2));
+  track.interrupt_at_s = 1.15;
+  std::vector<Contestant> rows = track.new_rows();
+  Progress silent;
+  EXPECT_THROW(run_heats(rows, track, {.budget_s = 60, .end_to_end = true}, silent), Interrupted);
+  std::ranges::for_each(rows, summarise_heats);
+  EXPECT_EQ(rows[0].end_to_end_ms->count, rows[1].end_to_end_ms->count);
+  EXPECT_EQ(rows[0].end_to_end_ms->count, std::ssize(rows[0].heats.at(0).stages));
+}
+
+TEST(Summary, EachSampleCountsForTheShapeThatItsTurnHad) {
+  Contestant row{.heats = {{.model = {{{1, 9, 1}, {9, 1, 1}}, {0, 4}}}}};
+  summarise_heats(row);
+  summarise_shapes(row, {{"a", {{1, 2}}}, {"b", {{1, 1}}}, {"c", {{1, 2}}}});
+  ASSERT_EQ(row.by_shape.size(), 2);
+  EXPECT_EQ(row.by_shape[0].shapes, (std::vector<Shape>{{1, 1}}));
+  EXPECT_EQ(row.by_shape[0].latency_ms->min, 9);
+  EXPECT_EQ(row.by_shape[1].latency_ms->max, 1);
+  EXPECT_EQ(row.by_shape[1].latency_ms->count, 4);
 }
 
 }  // namespace

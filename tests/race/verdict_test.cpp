@@ -80,7 +80,7 @@ TEST(Comparison, ReadsTheSameFromEitherSide) {
 TEST(Comparison, OverMixedShapesEveryShapeCounts) {
   const auto row = [](const char* name, const std::vector<double>& samples_ms) {
     return Contestant{.name = name,
-                      .heats = {3, {.mixed_shapes = true, .rounds_ms = {samples_ms}}}};
+                      .heats = {3, {.mixed_shapes = true, .model = {{samples_ms}, {0}}}}};
   };
   EXPECT_DOUBLE_EQ(compare_pair(row("a", {1, 1, 148}), row("b", {3, 3, 94}), 0.05, 0.03).ratio,
                    1.5);

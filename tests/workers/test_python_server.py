@@ -27,11 +27,11 @@ class Echo:
             raise UnavailableError("no such device")
         return self
 
-    def infer(self, inputs):
-        return inputs[:1]
+    def outputs(self, result):
+        return [result]
 
     def bind(self, inputs):
-        return lambda: self.calls.append(bytes(inputs[0].data))
+        return lambda: self.calls.append(bytes(inputs[0].data)) or inputs[0]
 
 
 def ask(server, op, **fields):

@@ -15,7 +15,8 @@ using Distinct = std::set<double>;
 
 Distinct distinct_values(const Workload& workload, size_t input) {
   Distinct seen;
-  for (const TensorSet& sample : workload.samples) {
+  for (size_t index = 0; index < workload.size(); ++index) {
+    const TensorSet sample = workload.sample(index).prepared.inputs;
     const Values values = values_of(sample.at(input).tensor);
     seen.insert(values.begin(), values.end());
   }
@@ -35,9 +36,10 @@ bool noted(const Workload& workload, std::string_view words) {
 TEST(Generated, EachInputHasItsOwnTypeAndVaries) {
   for (const DType dtype : plain_dtypes) {
     const Workload workload = build_workload({.inputs = {declare("x", "n,50", dtype)}}, {});
-    ASSERT_EQ(workload.samples.size(), 4);
-    EXPECT_EQ(workload.samples[0][0].tensor.type(), (TensorType{dtype, {1, 50}}));
-    EXPECT_FALSE(identical(workload.samples[0][0].tensor, workload.samples[1][0].tensor));
+    ASSERT_EQ(workload.size(), 4);
+    EXPECT_EQ(workload.sample(0).prepared.inputs[0].tensor.type(), (TensorType{dtype, {1, 50}}));
+    EXPECT_FALSE(identical(workload.sample(0).prepared.inputs[0].tensor,
+                           workload.sample(1).prepared.inputs[0].tensor));
     EXPECT_TRUE(workload.synthetic());
   }
 }
@@ -66,7 +68,7 @@ TEST(Generated, MasksAreOnesTokenTypesZerosAndPositionsCount) {
                      {});
   EXPECT_EQ(distinct_values(workload, 0), Distinct{1});
   EXPECT_EQ(distinct_values(workload, 1), Distinct{0});
-  EXPECT_EQ(values_of(workload.samples[0][2].tensor), (Values{0, 1, 2, 0, 1, 2}));
+  EXPECT_EQ(values_of(workload.sample(0).prepared.inputs[2].tensor), (Values{0, 1, 2, 0, 1, 2}));
   EXPECT_GT(distinct_values(workload, 3).size(), 10);
 }
 
@@ -131,7 +133,8 @@ class Data : public testing::Test {
 
 TEST_F(Data, AnotherTypeAndAMissingBatchAxisAreConvertedWithANote) {
   const Workload workload = build({save("a.npy", counting(DType::float64, {2}))});
-  EXPECT_TRUE(identical(workload.samples.at(0)[0].tensor, counting(DType::float32, {1, 2})));
+  EXPECT_TRUE(
+      identical(workload.sample(0).prepared.inputs[0].tensor, counting(DType::float32, {1, 2})));
   EXPECT_TRUE(noted(workload, "from float64 to float32") && noted(workload, "batch axis"));
   EXPECT_FALSE(workload.synthetic());
 
@@ -155,11 +158,11 @@ TEST_F(Data, AConversionThatWouldChangeAValueIsRefused) {
 
 TEST_F(Data, AStackIsOneBatchUnlessTheBatchIsFixed) {
   const std::string file = save("a.npy", counting(DType::float32, {6, 2}));
-  EXPECT_EQ(build({file}).samples.size(), 1);
+  EXPECT_EQ(build({file}).size(), 1);
   const Workload pairs = build_workload(graph_, {.shapes = {{"batch", {2}}}, .inputs = {file}});
-  ASSERT_EQ(pairs.samples.size(), 3);
-  EXPECT_EQ(values_of(pairs.samples[2][0].tensor), (Values{8, 9, 10, 11}));
-  EXPECT_EQ(build({save("b.npy", counting(DType::float32, {5, 3, 2}))}).samples.size(), 5);
+  ASSERT_EQ(pairs.size(), 3);
+  EXPECT_EQ(values_of(pairs.sample(2).prepared.inputs[0].tensor), (Values{8, 9, 10, 11}));
+  EXPECT_EQ(build({save("b.npy", counting(DType::float32, {5, 3, 2}))}).size(), 5);
 }
 
 TEST_F(Data, AWrongShapeOrTooManySamplesAreRefused) {
@@ -171,18 +174,18 @@ TEST_F(Data, AWrongShapeOrTooManySamplesAreRefused) {
 
 TEST_F(Data, AnIndexOutOfRangeIsBlamedOnTheInput) {
   graph_ = lookup_in(2);
-  EXPECT_EQ(build({save("a.npy", {-2, 1})}).samples.size(), 1);
+  EXPECT_EQ(build({save("a.npy", {-2, 1})}).size(), 1);
   EXPECT_TRUE(fails_with("\"ids\" holds the index 2", [&] { build({save("b.npy", {0, 2})}); }));
   // One column may index a larger table than another.
   graph_.nodes = {{"Slice", {"ids"}, {"column"}}, {"Gather", {"table", "column"}, {"y"}}};
-  EXPECT_EQ(build({path("b.npy")}).samples.size(), 1);
+  EXPECT_EQ(build({path("b.npy")}).size(), 1);
 }
 
 TEST_F(Data, AnyInputCanBeAddressedAndTheRestAreGenerated) {
   for (const std::string name : {"input:0", "gpu_0/data_0", "onnx::Conv_1", "a=b"}) {
     graph_.inputs = {declare("other", "n,3"), declare(name, "n,2")};
     const Workload workload = build({name + "=" + save("a.npy", counting(DType::float32, {4, 2}))});
-    EXPECT_EQ(workload.samples.at(0)[0].tensor.shape(), (Shape{4, 3}));
+    EXPECT_EQ(workload.sample(0).prepared.inputs[0].tensor.shape(), (Shape{4, 3}));
     EXPECT_EQ(workload.generated, std::vector<std::string>{"other"});
   }
   EXPECT_TRUE(fails_with("no input \"z\"", [&] { build({"z=" + path("a.npy")}); }));
@@ -198,7 +201,7 @@ TEST_F(Data, ArraysOfAnArchiveGoByNameOrByPosition) {
   write_npz(path("placed.npz"), {{"arr_0", one}, {"arr_1", two}});
   EXPECT_TRUE(noted(build({path("named.npz")}), "passing over \"labels\""));
   for (const char* file : {"named.npz", "placed.npz"}) {
-    EXPECT_TRUE(identical(build({path(file)}).samples.at(0).at(1).tensor, two));
+    EXPECT_TRUE(identical(build({path(file)}).sample(0).prepared.inputs.at(1).tensor, two));
   }
 }
 
@@ -208,10 +211,10 @@ TEST_F(Data, RepeatedArgumentsAddSamplesAndASingleOneGoesWithAll) {
   const std::string second = "a=" + save("2.npy", {2, 3});
   const std::string other = save("b.npy", Values{9});
   const Workload workload = build({first, other, second, first});
-  ASSERT_EQ(workload.samples.size(), 3);
-  EXPECT_EQ(values_of(workload.samples[1][0].tensor), (Values{2, 3}));
+  ASSERT_EQ(workload.size(), 3);
+  EXPECT_EQ(values_of(workload.sample(1).prepared.inputs[0].tensor), (Values{2, 3}));
   EXPECT_EQ(distinct_values(workload, 1), Distinct{9});
-  EXPECT_EQ(workload.distinct_shapes(), (std::vector<size_t>{0, 1}));
+  EXPECT_EQ(workload.shape_of_sample, (std::vector<size_t>{0, 1, 0}));
   EXPECT_FALSE(workload.can_fix_shapes());
   EXPECT_TRUE(fails_with("as many of each", [&] { build({first, first, first, other, other}); }));
 }
@@ -224,8 +227,8 @@ TEST_F(Data, AFolderPassesOverClutterAndNamesABrokenFile) {
   save("in/license_plate.npy", {3, 4});
   save("in/a.npy", {1, 2});
   const Workload workload = build({path("in")});
-  ASSERT_EQ(workload.samples.size(), 2);
-  EXPECT_EQ(values_of(workload.samples[1][0].tensor), (Values{3, 4}));
+  ASSERT_EQ(workload.size(), 2);
+  EXPECT_EQ(values_of(workload.sample(1).prepared.inputs[0].tensor), (Values{3, 4}));
   std::filesystem::create_symlink("nowhere", path("in/dangling.npy"));
   EXPECT_TRUE(fails_with("dangling.npy", [&] { build({path("in")}); }));
   os::write_atomically(path("in/broken.npy"), "\x93NUMPY");
@@ -242,7 +245,7 @@ TEST_F(Data, AFolderOfOnnxTestDataServesBothSides) {
   put("set/output_0.pb", {1, 2});
   const Workload workload =
       build_workload(graph_, {.inputs = {path("set")}, .expected = {path("set")}});
-  EXPECT_EQ(workload.samples.size(), 1);
+  EXPECT_EQ(workload.size(), 1);
   EXPECT_EQ(workload.expected.at(0).at(0).name, "y");
 }
 
@@ -260,9 +263,22 @@ TEST_F(Data, AModelsExampleComesFirstAndSetsTheRange) {
   write_npz(path("example.npz"), {{"x", Tensor::of<float>(DType::float32, {1, 2}, {100, 200})}});
   const Workload workload = build_workload(graph_, {.example = path("example.npz")});
   const Distinct values = distinct_values(workload, 0);
-  EXPECT_EQ(values_of(workload.samples[0][0].tensor), (Values{100, 200}));
+  EXPECT_EQ(values_of(workload.sample(0).prepared.inputs[0].tensor), (Values{100, 200}));
   EXPECT_EQ(values.size(), 8);
   EXPECT_EQ((Values{*values.begin(), *values.rbegin()}), (Values{100, 200}));
+}
+
+TEST(SpreadOrder, VisitsEveryIndexAndEachTenthEarly) {
+  for (const size_t count : {1, 2, 3, 64, 1000, 9973, 10000}) {
+    const std::vector<size_t> order = spread_order(count);
+    EXPECT_EQ(std::set(order.begin(), order.end()).size(), count);
+    EXPECT_EQ(std::ranges::max(order), count - 1);
+    std::set<size_t> tenths;
+    for (size_t index = 0; index < std::min<size_t>(count, 32); ++index) {
+      tenths.insert(order[index] * 10 / count);
+    }
+    EXPECT_EQ(tenths.size(), std::min<size_t>(count, 10)) << count;
+  }
 }
 
 }  // namespace

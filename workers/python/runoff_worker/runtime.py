@@ -31,11 +31,11 @@ class LoadedModel(Protocol):
 
     in_effect: InEffect
 
-    def infer(self, inputs: list[RawTensor]) -> list[RawTensor]:
-        """One call. Returns the outputs that were asked for, under the names asked for."""
-
     def bind(self, inputs: list[RawTensor]) -> Call:
         """Puts the inputs in place. The call returns once its outputs can be read."""
+
+    def outputs(self, result: object) -> list[RawTensor]:
+        """From what a call returned, the outputs that were asked for, under those names."""
 
 
 class Adapter(Protocol):

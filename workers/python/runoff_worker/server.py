@@ -4,13 +4,14 @@ import contextlib
 import gc
 import importlib
 import json
+import time
 from collections.abc import Iterator
 from typing import cast
 
 from runoff_worker.channel import Channel, Message
 from runoff_worker.errors import UnavailableError, WorkerError, cause_of
 from runoff_worker.runtime import Adapter, LoadedModel, LoadRequest
-from runoff_worker.tensors import RawTensor, TensorFiles
+from runoff_worker.tensors import Buffers, RawTensor, TensorFiles
 from runoff_worker.timing import Call, Slice, time_slice
 
 PROTOCOL_VERSION = 1
@@ -40,9 +41,11 @@ class Server:
             "infer": self._infer,
             "bind": self._bind,
             "time": self._time,
+            "release": self._release,
         }
         self._adapter = adapter
         self._files = TensorFiles()
+        self._buffers = Buffers()
         self._model: LoadedModel | None = None
         self._input_names: list[str] = []
         self._calls: list[Call] = []
@@ -77,8 +80,26 @@ class Server:
         return self._model.in_effect._asdict()
 
     def _infer(self, request: Message) -> Message:
-        outputs = self._loaded().infer(self._inputs(request["inputs"]))
-        return {"outputs": self._files.write(request["output_file"], outputs)}
+        model, inputs = self._loaded(), self._inputs(request["inputs"])
+        start = time.perf_counter_ns()
+        call = model.bind(inputs)
+        bound = time.perf_counter_ns()
+        result = call()
+        run = time.perf_counter_ns()
+        outputs = model.outputs(result)
+        if not request.get("timed"):
+            return {"outputs": self._files.write(request["output_file"], outputs)}
+        outputs = self._buffers.copy(outputs)
+        times = {
+            "copy_in_ns": bound - start,
+            "model_ns": run - bound,
+            "copy_out_ns": time.perf_counter_ns() - run,
+        }
+        return {"outputs": self._files.write(request["output_file"], outputs), "times": times}
+
+    def _release(self, request: Message) -> Message:
+        self._files.release(request["file"])
+        return {}
 
     def _bind(self, request: Message) -> Message:
         self._calls = [self._loaded().bind(self._inputs(sample)) for sample in request["samples"]]

@@ -24,6 +24,24 @@ class RawTensor(NamedTuple):
     data: memoryview
 
 
+class Buffers:
+    """Memory that is reused from call to call, as an application's would be."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, memoryview] = {}
+
+    def copy(self, tensors: list[RawTensor]) -> list[RawTensor]:
+        copies = []
+        for tensor in tensors:
+            size = tensor.data.nbytes
+            if tensor.name not in self._held or len(self._held[tensor.name]) < size:
+                self._held[tensor.name] = memoryview(bytearray(size))
+            copy = self._held[tensor.name][:size]
+            copy[:] = tensor.data.cast("B")
+            copies.append(tensor._replace(data=copy))
+        return copies
+
+
 class TensorFiles:
     """Opens each file once, and keeps it open."""
 
@@ -59,6 +77,9 @@ class TensorFiles:
             file.truncate(offset)
         file.flush()
         return references
+
+    def release(self, path: str) -> None:
+        self._mappings.pop(path, None)
 
     def _mapping(self, path: str) -> memoryview:
         if path not in self._mappings:

@@ -74,8 +74,8 @@ class TorchModel:
             settings=self._settings(),
         )
 
-    def infer(self, inputs: list[RawTensor]) -> list[RawTensor]:
-        results = flatten_result(self._run(self._tensors(inputs)), self._description.input_names)
+    def outputs(self, result: object) -> list[RawTensor]:
+        results = flatten_result(result, self._description.input_names)
         outputs = []
         for name, own_name in self._outputs.items():
             if own_name not in results:

@@ -1,0 +1,54 @@
+// A real worker with its model loaded. It is suspended whenever it is not in use.
+#pragma once
+
+#include "race/stock.h"
+#include "result/result.h"
+#include "worker/client.h"
+#include "worker/launch.h"
+
+namespace runoff {
+
+// How to start one contestant.
+struct Entry {
+  RuntimeSpec spec;
+  Launch launch;
+  LoadOptions load;
+  // What its model file is stored in.
+  std::string model_precision;
+};
+
+class LiveWorker {
+ public:
+  LiveWorker(const Entry& entry, std::optional<double> timeout_s, Path output_file,
+             Progress& progress);
+
+  TensorSet infer(const PlacedSample& sample);
+  // Has it let go of the stock's file. False if it cannot, and should be replaced.
+  bool release(const Stock& stock);
+  // Fills in what only a running worker can tell.
+  void describe(Contestant& row);
+
+  // Makes and times the first call at each shape, which readies it for time().
+  void make_first_calls(const Stock& stock);
+  void resume();
+  void suspend();
+  // These two need it resumed.
+  SliceTimes time(const SliceRequest& request);
+  TimedAnswer infer_timed(const PlacedSample& sample);
+  void record(Heat& heat);
+
+ private:
+  double started_s_;
+  Worker worker_;
+  Path output_file_;
+  InEffect effect_;
+  ColdStart cold_start_;
+  std::vector<double> other_first_calls_ms_;
+  bool splits_requests_ = true;
+  // Since the last record().
+  double running_s_ = 0;
+  double cpu_before_s_ = 0;
+  double resumed_s_ = 0;
+};
+
+}  // namespace runoff

@@ -1,0 +1,113 @@
+#include "race/summary.h"
+
+#include <algorithm>
+
+#include "stats/descriptive.h"
+
+namespace runoff {
+namespace {
+
+template <class Field>
+double median_over(const std::vector<Heat>& heats, Field field) {
+  std::vector<double> values(heats.size());
+  std::ranges::transform(heats, values.begin(), field);
+  return stats::median(values);
+}
+
+std::optional<Latency> latency_of(std::vector<double> samples) {
+  if (samples.empty()) {
+    return std::nullopt;
+  }
+  std::ranges::sort(samples);
+  Latency latency{.p50 = stats::quantile(samples, 0.50),
+                  .p95 = stats::quantile(samples, 0.95),
+                  .p99 = stats::quantile(samples, 0.99),
+                  .mean = stats::mean(samples),
+                  .min = samples.front(),
+                  .max = samples.back(),
+                  .count = std::ssize(samples)};
+  if (samples.size() > 1) {
+    latency.stddev = stats::standard_deviation(samples);
+  }
+  for (const int percentile : {50, 95, 99}) {
+    if (latency.count < stats::samples_needed(percentile / 100.0)) {
+      latency.too_few_for.push_back(text("p{}", percentile));
+    }
+  }
+  return latency;
+}
+
+// `takes` is given the number of each sample's input, before it wraps round.
+template <class Takes>
+std::optional<Latency> pool(const Contestant& row, Boundary boundary, Takes takes) {
+  std::vector<double> samples;
+  for (const Heat& heat : row.heats) {
+    const Rounds& rounds = heat.at(boundary);
+    for (size_t round = 0; round < rounds.times_ms.size(); ++round) {
+      for (size_t sample = 0; sample < rounds.times_ms[round].size(); ++sample) {
+        if (takes(rounds.first_inputs[round] + sample)) {
+          samples.push_back(rounds.times_ms[round][sample]);
+        }
+      }
+    }
+  }
+  return latency_of(std::move(samples));
+}
+
+// Means, because only they add up.
+Stages mean_stages(const std::vector<Heat>& heats) {
+  Stages mean;
+  double count = 0;
+  for (const Heat& heat : heats) {
+    for (const Stages& request : heat.stages) {
+      ++count;
+      for (const Stage& stage : all_stages) {
+        mean.*stage.time_ms += (request.*stage.time_ms - mean.*stage.time_ms) / count;
+      }
+    }
+  }
+  return mean;
+}
+
+}  // namespace
+
+void summarise_heats(Contestant& row) {
+  const auto all = [](size_t /*input*/) { return true; };
+  row.latency_ms = pool(row, Boundary::model, all);
+  if (!row.latency_ms) {
+    return;
+  }
+  row.end_to_end_ms = pool(row, Boundary::end_to_end, all);
+  row.stages_ms = mean_stages(row.heats);
+  row.cold_start = {
+      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.startup_ms; }),
+      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.load_ms; }),
+      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.first_call_ms; })};
+  row.peak_rss_mb = median_over(row.heats, &Heat::peak_rss_mb);
+}
+
+void summarise_shapes(Contestant& row, const std::vector<TimedSample>& timed) {
+  // The smallest first.
+  std::map<std::pair<int64_t, std::vector<Shape>>, ShapeFigures> figures;
+  for (const TimedSample& sample : timed) {
+    int64_t elements = 0;
+    for (const Shape& shape : sample.shapes) {
+      elements += element_count(shape);
+    }
+    figures[{elements, sample.shapes}].shapes = sample.shapes;
+  }
+  if (figures.size() < 2 || !row.latency_ms) {
+    return;
+  }
+  for (auto& entry : figures) {
+    ShapeFigures& one = entry.second;
+    const auto has_shape = [&](size_t input) {
+      return timed[input % timed.size()].shapes == one.shapes;
+    };
+    one.latency_ms = pool(row, Boundary::model, has_shape);
+    one.end_to_end_ms = pool(row, Boundary::end_to_end, has_shape);
+    row.by_shape.push_back(one);
+  }
+}
+
+}  // namespace runoff

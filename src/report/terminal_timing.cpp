@@ -1,0 +1,270 @@
+#include "report/terminal_timing.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace runoff {
+namespace {
+
+using Rows = std::vector<const Contestant*>;
+
+constexpr size_t widest_bar = 12;
+constexpr size_t narrowest_bar = 3;
+constexpr size_t most_shapes_shown = 8;
+
+// With the release alone: "2026.4" of "2026.4.1-22-abc".
+Cell name_cell(const Contestant& row, const Result& result) {
+  std::vector<std::string> parts = split(row.version, '.');
+  parts.resize(std::min<size_t>(parts.size(), 2));
+  std::string label = row.name;
+  if (row.runtime != "native" && !row.version.empty()) {
+    label += " " + one_line(join(parts, "."), 10);
+  }
+  if (row.may_run() && row.precision != result.workload.precision &&
+      !contains(row.name, row.precision)) {
+    label += " (" + row.precision + ")";
+  }
+  return {label, result.verdict.winner == row.name ? Tone::strong : Tone::plain};
+}
+
+Cell status_cell(const Contestant& row) {
+  static constexpr std::array tones{Tone::good, Tone::bad, Tone::doubtful, Tone::bad, Tone::faint};
+  if (row.is_reference && row.status == Status::ok) {
+    return {"reference", Tone::good};
+  }
+  return {status_name(row.status), tones.at(static_cast<size_t>(row.status))};
+}
+
+const char* boundary_title(Boundary boundary) {
+  return boundary == Boundary::model ? "model alone" : "end to end";
+}
+
+// Where only the model was timed, there is nothing to tell it from.
+std::string corner(const Rows& timed, Boundary boundary) {
+  return timed[0]->end_to_end_ms ? boundary_title(boundary) : "";
+}
+
+std::string bar(double share, size_t columns) {
+  static constexpr std::array eighths{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const auto length =
+      std::max<size_t>(1, std::lround(std::min(share, 1.0) * 8 * static_cast<double>(columns)));
+  std::string out;
+  for (size_t cell = 0; cell < length / 8; ++cell) {
+    out += "█";
+  }
+  return out + eighths.at(length % 8);
+}
+
+// The margin is the wider side of the interval.
+std::string ratio_text(const Comparison& pair) {
+  const int digits = pair.ratio < 10 ? 2 : pair.ratio < 100 ? 1 : 0;
+  const std::string ratio = text("{:.{}f}x", pair.ratio, digits);
+  if (!pair.high || *pair.high > 2 * pair.ratio) {
+    return ratio + " ±?";
+  }
+  const double scale = std::pow(10, digits);
+  const std::string margin =
+      text("{:.{}f}", std::ceil((*pair.high - pair.ratio) * scale) / scale, digits);
+  return text("{} ±{}", ratio, margin.starts_with("0.") ? margin.substr(1) : margin);
+}
+
+Cell percentile_cell(const Latency& latency, const char* name, double value_ms) {
+  const bool thin = std::ranges::count(latency.too_few_for, name) != 0;
+  return {(thin ? "~" : "") + format_duration_ms(value_ms)};
+}
+
+Table race_table(const Result& result, const Rows& timed, size_t bar_columns) {
+  const auto behind = [&](const Contestant* row) {
+    return find_comparison(result.comparisons, row->name, timed[0]->name);
+  };
+  Table table({{corner(timed, result.method.boundary)},
+               {"parity"},
+               {"p50", Align::right},
+               {"p95", Align::right},
+               {"p99", Align::right},
+               {"vs fastest"},
+               {"cold start", Align::right},
+               {"memory", Align::right}});
+  double slowest = 1;
+  for (const Contestant* row : timed) {
+    slowest = std::max(slowest, behind(row).ratio);
+  }
+  for (const Contestant* row : timed) {
+    const Latency& latency = *row->latency_at(result.method.boundary);
+    std::string standing = row == timed[0] ? "" : ratio_text(behind(row));
+    if (bar_columns > 0) {
+      const std::string drawn = bar(behind(row).ratio / slowest, bar_columns);
+      standing.insert(0, drawn + std::string(bar_columns + 1 - display_width(drawn), ' '));
+    }
+    table.add({name_cell(*row, result),
+               status_cell(*row),
+               percentile_cell(latency, "p50", latency.p50),
+               percentile_cell(latency, "p95", latency.p95),
+               percentile_cell(latency, "p99", latency.p99),
+               {standing, result.verdict.winner == row->name ? Tone::good : Tone::plain},
+               {format_duration_ms(row->cold_start->total_ms())},
+               {format_bytes(row->peak_rss_mb * 1e6)}});
+  }
+  for (const Contestant& row : result.contestants) {
+    if (!row.latency_ms) {
+      table.add({name_cell(row, result), status_cell(row)},
+                {row.reason.empty() ? "not timed" : row.reason, Tone::faint});
+    }
+  }
+  return table;
+}
+
+// The bars take what room the figures leave.
+Table fitted_race_table(const Result& result, const Rows& timed, const Style& style) {
+  for (size_t bar_columns = widest_bar; bar_columns >= narrowest_bar; --bar_columns) {
+    Table table = race_table(result, timed, bar_columns);
+    if (table.width() <= style.columns) {
+      return table;
+    }
+  }
+  Table table = race_table(result, timed, 0);
+  table.fit(style, {"p95", "memory", "cold start", "p99"});
+  return table;
+}
+
+Table other_boundary_table(const Result& result, const Style& style) {
+  const Boundary boundary = other_than(result.method.boundary);
+  const Rows timed = timed_rows(result, boundary);
+  Table table({{boundary_title(boundary)},
+               {"p50", Align::right},
+               {"p95", Align::right},
+               {"p99", Align::right},
+               {"vs fastest"}});
+  for (const Contestant* row : timed) {
+    const Latency& latency = *row->latency_at(boundary);
+    const Comparison behind = find_comparison(result.other_comparisons, row->name, timed[0]->name);
+    table.add({{row->name},
+               percentile_cell(latency, "p50", latency.p50),
+               percentile_cell(latency, "p95", latency.p95),
+               percentile_cell(latency, "p99", latency.p99),
+               {row == timed[0] ? "" : ratio_text(behind)}});
+  }
+  table.fit(style, {"p95", "p99"});
+  return table;
+}
+
+Table details_table(const Rows& timed, Boundary boundary, const Style& style) {
+  std::vector<Column> columns = {{corner(timed, boundary)}};
+  for (const char* name :
+       {"mean", "stddev", "samples", "heats", "start-up", "load", "first call", "on disk"}) {
+    columns.push_back({name, Align::right});
+  }
+  Table table(columns);
+  for (const Contestant* row : timed) {
+    const Latency& latency = *row->latency_at(boundary);
+    table.add({{row->name},
+               {format_duration_ms(latency.mean)},
+               {latency.stddev ? format_duration_ms(*latency.stddev) : ""},
+               {std::to_string(latency.count)},
+               {std::to_string(row->heats.size())},
+               {format_duration_ms(row->cold_start->startup_ms)},
+               {format_duration_ms(row->cold_start->load_ms)},
+               {format_duration_ms(row->cold_start->first_call_ms)},
+               {row->disk_mb ? format_bytes(*row->disk_mb * 1e6) : ""}});
+  }
+  table.fit(style, {"on disk", "heats", "first call", "load", "start-up"});
+  return table;
+}
+
+Table stages_table(const Rows& timed, const Style& style) {
+  std::vector<Column> columns = {{"mean request"}};
+  for (const Stage& stage : all_stages) {
+    columns.push_back({stage.title, Align::right});
+  }
+  columns.push_back({"model's share", Align::right});
+  Table table(columns);
+  for (const Contestant* row : timed) {
+    const Stages& stages = row->stages_ms;
+    std::vector<Cell> cells = {{row->name}};
+    for (const Stage& stage : all_stages) {
+      const double time_ms = stages.*stage.time_ms;
+      cells.push_back({time_ms == 0 ? "-" : format_duration_ms(time_ms)});
+    }
+    cells.push_back({text("{:.0f}%", std::floor(100 * stages.model / stages.total()))});
+    table.add(cells);
+  }
+  table.fit(style, {"model's share", "copy in", "copy out"});
+  return table;
+}
+
+std::string shapes_text(const std::vector<Shape>& shapes) {
+  std::vector<std::string> parts;
+  for (const Shape& shape : shapes) {
+    if (std::ranges::count(parts, shape_text(shape)) == 0) {
+      parts.push_back(shape_text(shape));
+    }
+  }
+  return one_line(join(parts, ", "), 40);
+}
+
+// Of many shapes, it shows some from the smallest to the largest.
+Table shapes_table(const Rows& timed, Boundary boundary, const Style& style) {
+  const size_t count = timed[0]->by_shape.size();
+  const size_t shown = std::min(count, most_shapes_shown);
+  std::vector<Column> columns = {
+      {text("{} p50{}", boundary_title(boundary),
+            shown < count ? text(", {} of {} shapes", shown, count) : " by shape")}};
+  std::vector<std::string> slowest_first;
+  for (const Contestant* row : timed) {
+    columns.push_back({row->name, Align::right});
+    slowest_first.insert(slowest_first.begin(), row->name);
+  }
+  Table table(columns);
+  for (size_t line = 0; line < shown; ++line) {
+    const size_t shape = line * (count - 1) / (shown - 1);
+    std::vector<Cell> cells = {{shapes_text(timed[0]->by_shape[shape].shapes)}};
+    for (const Contestant* row : timed) {
+      const ShapeFigures& figures = row->by_shape[shape];
+      const auto& latency =
+          boundary == Boundary::model ? figures.latency_ms : figures.end_to_end_ms;
+      cells.push_back(latency ? percentile_cell(*latency, "p50", latency->p50) : Cell{"-"});
+    }
+    table.add(cells);
+  }
+  slowest_first.pop_back();
+  table.fit(style, slowest_first);
+  return table;
+}
+
+}  // namespace
+
+Rows timed_rows(const Result& result, Boundary boundary) {
+  Rows rows;
+  for (const Contestant& row : result.contestants) {
+    if (row.latency_at(boundary)) {
+      rows.push_back(&row);
+    }
+  }
+  return by_speed(rows, result.comparisons_at(boundary));
+}
+
+std::vector<Cell> leading_cells(const Contestant& row, const Result& result) {
+  return {name_cell(row, result), status_cell(row)};
+}
+
+std::string render_times(const Result& result, const Style& style) {
+  const Boundary boundary = result.method.boundary;
+  const Rows timed = timed_rows(result, boundary);
+  std::vector<Table> tables = {fitted_race_table(result, timed, style)};
+  if (timed[0]->end_to_end_ms) {
+    tables.push_back(other_boundary_table(result, style));
+    tables.push_back(stages_table(timed, style));
+  }
+  if (!timed[0]->by_shape.empty()) {
+    tables.push_back(shapes_table(timed, boundary, style));
+  }
+  tables.push_back(details_table(timed, boundary, style));
+  std::string out;
+  for (const Table& table : tables) {
+    out += table.render(style) + "\n";
+  }
+  return out;
+}
+
+}  // namespace runoff
