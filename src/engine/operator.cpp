@@ -11,6 +11,13 @@ const Value& Call::input(size_t slot) const {
   return program_.values[operation_.inputs[slot]];
 }
 
+const Operation* Call::producer(size_t slot) const {
+  const auto found = std::ranges::find_if(program_.operations, [&](const Operation& other) {
+    return std::ranges::count(other.outputs, operation_.input(slot)) > 0;
+  });
+  return found == program_.operations.end() ? nullptr : &*found;
+}
+
 int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
   return node().get<int64_t>(attribute, fallback);
 }

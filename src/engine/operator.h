@@ -31,6 +31,8 @@ class Call {
   const TensorType& type(size_t slot) const { return input(slot).type; }
   const Shape& shape(size_t slot) const { return type(slot).shape; }
   DType dtype(size_t slot) const { return type(slot).dtype; }
+  // The operation that makes an input. Null for a constant and for an input of the graph.
+  const Operation* producer(size_t slot) const;
   // Known only after binding.
   const Value& output(size_t slot = 0) const { return program_.values[operation_.outputs[slot]]; }
   size_t output_count() const { return operation_.outputs.size(); }

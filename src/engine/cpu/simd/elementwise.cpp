@@ -32,10 +32,6 @@ HWY_INLINE Vector apply(const Activation& activation, Vector x) {
     return sigmoid(x);
   } else if constexpr (kind == Kind::tanh) {
     return tanh(x);
-  } else if constexpr (kind == Kind::silu) {
-    // The relative error is under 5e-7 from -4 up, and under 5e-6 below. From -88.4 down, the
-    // result is 0.
-    return hn::Div(x, one_plus_decay(x));
   } else if constexpr (kind == Kind::hard_sigmoid || kind == Kind::hard_swish) {
     const Vector line = hn::MulAdd(x, splat(activation.slope), splat(activation.intercept));
     const Vector gate = clamp(line, splat(0), splat(1));
@@ -47,30 +43,63 @@ HWY_INLINE Vector apply(const Activation& activation, Vector x) {
   }
 }
 
-// The columns from `first` on, in steps of `count` floats. The operands are copies, which the
-// compiler knows that no store changes.
-template <Activation::Kind kind, bool Adds>
-HWY_INLINE void activate_columns(const Activation activation, Operand input, Operand addend,
-                                 Area output, int64_t first, int64_t count) {
-  for (int64_t row = 0; row < output.rows; ++row) {
-    const float* source = input.data + row * input.stride;
-    float* target = output.data + row * output.stride;
-    for (int64_t column = first; column + count <= output.columns; column += count) {
-      Vector value = apply<kind>(activation, load(source + column, count));
-      if constexpr (Adds) {
-        value = hn::Add(value, load(addend.data + row * addend.stride + column, count));
-      }
-      store(value, target + column, count);
+template <Activation::Kind kind, size_t Count>
+HWY_INLINE void apply(const Activation& activation, Vector (&values)[Count]) {
+  if constexpr (kind == Activation::Kind::silu) {
+    // The relative error is under 5e-7 from -4 up, and under 5e-6 below. From -88.4 down, the
+    // result is 0.
+    Vector divisors[Count];
+    one_plus_decay(values, divisors);
+    RUNOFF_UNROLL
+    for (size_t index = 0; index < Count; ++index) {
+      values[index] = hn::Div(values[index], divisors[index]);
     }
+  } else {
+    RUNOFF_UNROLL
+    for (Vector& value : values) {
+      value = apply<kind>(activation, value);
+    }
+  }
+}
+
+// The columns from `first` on, in steps of `count` floats, and `Rows` rows at a time while so many
+// are left. The operands are copies, which the compiler knows that no store changes.
+template <Activation::Kind kind, bool Adds, int64_t Rows>
+HWY_INLINE void activate_columns(const Activation activation, Operand input, Operand addend,
+                                 Area output, int64_t first, int64_t count, int64_t top = 0) {
+  for (; top + Rows <= output.rows; top += Rows) {
+    const float* source = input.data + top * input.stride;
+    float* target = output.data + top * output.stride;
+    for (int64_t column = first; column + count <= output.columns; column += count) {
+      Vector values[Rows];
+      RUNOFF_UNROLL
+      for (int64_t row = 0; row < Rows; ++row) {
+        values[row] = load(source + row * input.stride + column, count);
+      }
+      apply<kind>(activation, values);
+      RUNOFF_UNROLL
+      for (int64_t row = 0; row < Rows; ++row) {
+        if constexpr (Adds) {
+          const float* addends = addend.data + (top + row) * addend.stride;
+          values[row] = hn::Add(values[row], load(addends + column, count));
+        }
+        store(values[row], target + row * output.stride + column, count);
+      }
+    }
+  }
+  if constexpr (Rows > 1) {
+    activate_columns<kind, Adds, Rows - 1>(activation, input, addend, output, first, count, top);
   }
 }
 
 template <Activation::Kind kind, bool Adds>
 void activate_area(const Activation& activation, const Operand& input, const Operand& addend,
                    const Area& output) {
-  activate_columns<kind, Adds>(activation, input, addend, output, 0, lanes);
+  // As many as the registers hold.
+  constexpr int64_t rows = kind != Activation::Kind::silu ? 1 : panel_vectors == 4 ? tile_rows : 3;
+  activate_columns<kind, Adds, rows>(activation, input, addend, output, 0, lanes);
   if (const int64_t rest = output.columns % lanes; rest > 0) {
-    activate_columns<kind, Adds>(activation, input, addend, output, output.columns - rest, rest);
+    activate_columns<kind, Adds, 1>(activation, input, addend, output, output.columns - rest, rest);
   }
 }
 

@@ -1,7 +1,7 @@
 // The exponential function, in the two precisions that the activations need.
 #pragma once
 
-#include "engine/cpu/simd/vector.h"
+#include "engine/cpu/simd/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace runoff::engine::cpu::RUNOFF_SIMD {
@@ -48,19 +48,33 @@ HWY_INLINE Exponential exponential(Vector x) {
 // 1 + e^-x in half the instructions. With -x log2(e) = n + f and |f| <= 0.5, a minimax polynomial
 // for 2^f is off by 1e-7. Since log2(e) is rounded, the error grows with |x|. From -88.4 down the
 // result is infinity.
-HWY_INLINE Vector one_plus_decay(Vector x) {
+//
+// Each step waits for the one before, so several vectors take each step together.
+template <size_t Count>
+HWY_INLINE void one_plus_decay(const Vector (&x)[Count], Vector (&results)[Count]) {
   constexpr float overflow = -88.5F;
-  const Vector bounded = clamp(x, splat(overflow), splat(exponent_reach));
-  const Vector shifted = hn::MulAdd(bounded, splat(-log2_e), splat(rounder));
-  const Vector f = hn::MulAdd(bounded, splat(-log2_e), hn::Sub(splat(rounder), shifted));
-
+  Vector shifted[Count];
+  Vector f[Count];
+  RUNOFF_UNROLL
+  for (size_t index = 0; index < Count; ++index) {
+    const Vector bounded = clamp(x[index], splat(overflow), splat(exponent_reach));
+    shifted[index] = hn::MulAdd(bounded, splat(-log2_e), splat(rounder));
+    f[index] = hn::MulAdd(bounded, splat(-log2_e), hn::Sub(splat(rounder), shifted[index]));
+    results[index] = splat(0.00132647274F);
+  }
   constexpr float coefficients[] = {0.00967151297F, 0.0555073375F, 0.240222421F, 0.693146978F, 1};
-  Vector series = splat(0.00132647274F);
   RUNOFF_UNROLL
   for (const float coefficient : coefficients) {
-    series = hn::MulAdd(series, f, splat(coefficient));
+    RUNOFF_UNROLL
+    for (size_t index = 0; index < Count; ++index) {
+      results[index] = hn::MulAdd(results[index], f[index], splat(coefficient));
+      hold(results[index]);
+    }
   }
-  return hn::MulAdd(series, power_of_two(shifted), splat(1));
+  RUNOFF_UNROLL
+  for (size_t index = 0; index < Count; ++index) {
+    results[index] = hn::MulAdd(results[index], power_of_two(shifted[index]), splat(1));
+  }
 }
 
 }  // namespace runoff::engine::cpu::RUNOFF_SIMD

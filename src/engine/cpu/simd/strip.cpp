@@ -3,7 +3,7 @@
 // A lane multiplies only its own input channel, so the inner loop has no shuffle. For groups of n
 // channels the sums take n turns, and move on by one lane of their group before each: every sum
 // meets every channel of its group, and ends where it began.
-#include "engine/cpu/simd/vector.h"
+#include "engine/cpu/simd/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace runoff::engine::cpu::RUNOFF_SIMD {
@@ -22,13 +22,15 @@ template <int Taps, int Step, int Pixels>
 struct Block {
   static constexpr int length = (Pixels - 1) * Step + Taps;
 
-  // `index` is a constant once the loops are unrolled, so only the ends are tested.
-  static HWY_INLINE Vector fetch(const float* line, const Span& span, int index) {
-    if ((index < Taps / 2 && index < span.inside.first) ||
-        (index >= length - Taps / 2 && index >= span.inside.last)) {
-      return splat(0);
-    }
-    return load(line + (span.start + index * span.stride));
+  // The pixel at `offset`, which moves on to the next. `index` is a constant once the loops are
+  // unrolled, so only the ends are tested.
+  static HWY_INLINE Vector fetch(const float* line, const Span& span, int index, int64_t& offset) {
+    const bool is_padding = (index < Taps / 2 && index < span.inside.first) ||
+                            (index >= length - Taps / 2 && index >= span.inside.last);
+    Vector value = HWY_UNLIKELY(is_padding) ? splat(0) : load(line + offset);
+    hold(value);
+    advance(offset, span.stride);
+    return value;
   }
 
   // One row of the window. Each input is loaded once for all the outputs that need it.
@@ -36,6 +38,7 @@ struct Block {
                                   Vector (&sums)[Pixels]) {
     Vector taps[Taps];
     Vector window[Taps];
+    int64_t offset = span.start;
     RUNOFF_UNROLL
     for (int tap = 0; tap < Taps; ++tap) {
       taps[tap] = load(weights + tap * lanes);
@@ -45,7 +48,8 @@ struct Block {
       RUNOFF_UNROLL
       for (int tap = 0; tap < Taps; ++tap) {
         const bool seen = pixel > 0 && tap + Step < Taps;
-        window[tap] = seen ? window[(tap + Step) % Taps] : fetch(line, span, pixel * Step + tap);
+        window[tap] =
+            seen ? window[(tap + Step) % Taps] : fetch(line, span, pixel * Step + tap, offset);
         sums[pixel] = hn::MulAdd(window[tap], taps[tap], sums[pixel]);
       }
     }
@@ -67,8 +71,10 @@ struct Block {
                                     Vector (&sums)[Pixels]) {
     HWY_ALIGN float patch[Taps][length * lanes];
     for (int row = 0; row < Taps; ++row) {
+      int64_t offset = span.start;
       for (int index = 0; index < length; ++index) {
-        const Vector value = lines[row] == nullptr ? splat(0) : fetch(lines[row], span, index);
+        const Vector value =
+            lines[row] == nullptr ? splat(0) : fetch(lines[row], span, index, offset);
         store(value, patch[row] + index * lanes);
       }
     }
@@ -89,15 +95,18 @@ struct Block {
   static HWY_INLINE void finish(const Epilogue& epilogue, const Clamp& bounds,
                                 Vector (&sums)[Pixels]) {
     if (epilogue.residual != nullptr) {
+      const float* residual = epilogue.residual;
       RUNOFF_UNROLL
-      for (int pixel = 0; pixel < Pixels; ++pixel) {
-        const float* residual = epilogue.residual + pixel * epilogue.residual_stride;
-        sums[pixel] = hn::Add(sums[pixel], load(residual));
+      for (Vector& sum : sums) {
+        sum = hn::Add(sum, load(residual));
+        advance(residual, epilogue.residual_stride);
       }
     }
+    float* output = epilogue.output;
     RUNOFF_UNROLL
-    for (int pixel = 0; pixel < Pixels; ++pixel) {
-      store(clamp(sums[pixel], bounds), epilogue.output + pixel * epilogue.output_stride);
+    for (const Vector& sum : sums) {
+      store(clamp(sum, bounds), output);
+      advance(output, epilogue.output_stride);
     }
   }
 };
