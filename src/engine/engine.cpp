@@ -33,14 +33,13 @@ std::optional<int64_t> forced_winograd_tile(const std::string& method) {
   if (method.empty() || method == "chain") {
     return std::nullopt;
   }
-  for (const int64_t tile : {0, 2, 4, 5, 6}) {
+  for (const int64_t tile : {0, 2, 3, 4, 5, 6}) {
     if (method == (tile == 0 ? "direct" : text("winograd{}", tile))) {
       return tile;
     }
   }
   throw InputError(
-      "convolution must be chain, direct, winograd2, winograd4, winograd5 or winograd6, not \"{}\"",
-      method);
+      "convolution must be chain, direct, or one of winograd2 to winograd6, not \"{}\"", method);
 }
 
 void check_inputs(const std::vector<ValueInfo>& declared, const std::vector<TensorType>& given) {
@@ -107,6 +106,7 @@ struct Engine::Loaded {
       simplify(program);
       choose_fast_kernels(program);
       fuse(program);
+      convolve_before_upsampling(program);
       assign_layouts(program);
       nest_channels(program);
       cpu::chain_convolutions(program, target);

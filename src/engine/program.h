@@ -67,6 +67,11 @@ struct Fused {
   Activation activation;
   // Moves the residual behind the activation, which must be one that takes its own pass.
   bool residual_comes_last = false;
+
+  // The rest is for a Conv. It reads each pixel of its input as 2x2 pixels.
+  bool doubles_input = false;
+  // Its input has only some of the channels that its weights have, from this one on.
+  int64_t first_channel = 0;
 };
 
 // Where fusion puts the residual among an operation's inputs, after those of the operator.

@@ -152,7 +152,7 @@ TEST(Engine, ChecksItsOptions) {
   EXPECT_EQ(network.load()->instruction_set(), instruction_sets().front());
   EXPECT_EQ(network.load({.instruction_set = "portable"})->instruction_set(), "portable");
   EXPECT_TRUE(fails_with("portable", [&] { network.load({.instruction_set = "mmx"}); }));
-  EXPECT_TRUE(fails_with("winograd4", [&] { network.load({.convolution = "fft"}); }));
+  EXPECT_TRUE(fails_with("winograd6", [&] { network.load({.convolution = "fft"}); }));
 }
 
 }  // namespace

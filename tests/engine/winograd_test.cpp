@@ -96,6 +96,24 @@ TEST(WinogradOfPhases, MatchesTheReferenceAtStrideTwo) {
   }
 }
 
+TEST(WinogradOfStrideTwo, MatchesTheReference) {
+  const auto build = [](Network& network) {
+    const int64_t channels = network.between(16, 40);
+    const bool large = network.between(0, 5) == 0;
+    Shape pads(4);
+    std::ranges::generate(pads, [&] { return network.between(0, 2); });
+    const auto side = [&] { return large ? network.between(60, 90) : network.between(3, 24); };
+    const std::string image = network.input({network.between(1, 2), channels, side(), side()});
+    const int64_t filters = network.between(1, large ? 3 : 80);
+    const std::string weights = scaled_weight(network, {filters, channels, 3, 3}, 9 * channels);
+    add_epilogue(network, network.node("Conv", {image, weights, network.weight({filters})},
+                                       {{"pads", pads}, {"strides", Shape{2, 2}}}));
+  };
+  for (const char* method : {"winograd3", "winograd5"}) {
+    check_seeds(24, method, build, {.convolution = method}, 2e-5);
+  }
+}
+
 TEST(WinogradChoice, AddsAtMost64MiBToALayersWeights) {
   constexpr int64_t channels = 1024;
   ThreadPool pool(1);

@@ -13,7 +13,7 @@ bool accepts(const Call& call) {
 }
 
 Layouts layouts(const Call& call) {
-  const bool any = is_cheap_to_copy(call.integer("group", 1), call.shape(1)[1],
+  const bool any = is_cheap_to_copy(call.integer("group", 1), call.shape(0)[1],
                                     ops::convolution_window(call).width);
   Layouts wanted{std::vector(residual_slot + 1, Layout::standard), Layout::channels_last};
   wanted.inputs[0] = any ? call.input(0).layout : Layout::channels_last;
@@ -45,11 +45,9 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
     const auto bytes = static_cast<double>(floats_per_filter * problem.filters) * sizeof(float);
     return cycles_per_byte * bytes / target.pool.threads();
   };
-  // However much it saves, one layer must not dominate the memory of a whole model.
-  constexpr int64_t most_added_floats = int64_t{16} << 20U;
   const auto is_affordable = [&](int64_t tile) {
     const int64_t added = winograd_depth(problem, tile) - problem.taps() * problem.channels;
-    return added * problem.filters <= most_added_floats;
+    return added * problem.filters * int64_t{sizeof(float)} <= problem.most_added_bytes;
   };
   int64_t best = 0;
   double best_cycles =
@@ -86,7 +84,7 @@ Convolution describe_convolution(const Call& call) {
       .width = window.width,
       .batch = input.type.shape[0],
       .groups = groups,
-      .channels = weights[1],
+      .channels = input.type.shape[1] / groups,
       .filters = weights[0] / groups,
       .input_layout = layouts_agree(input.type.shape) ? Layout::channels_last : input.layout,
       .input_stride = input.pixel_stride(),
@@ -94,7 +92,20 @@ Convolution describe_convolution(const Call& call) {
       .residual_stride = call.has(residual_slot) ? call.input(residual_slot).pixel_stride() : 0,
       .weights = {call.input(1).constant, weights[1] * window.kernel_size(), window.kernel_size()},
   };
-  result.apply(call.operation().fused, 1,
+  const Fused& fused = call.operation().fused;
+  result.weights.offset = fused.first_channel * window.kernel_size();
+  if (result.channels < weights[1]) {
+    // The other channels are another operation's.
+    result.most_added_bytes /= 2;
+  }
+  if (fused.doubles_input) {
+    result.doubles_input = true;
+    for (ops::WindowAxis* axis : {&result.height, &result.width}) {
+      axis->input *= 2;
+      axis->output *= 2;
+    }
+  }
+  result.apply(fused, 1,
                call.has(2) ? call.input(2).load().to_vector<float>() : std::vector<float>());
   return result;
 }

@@ -16,6 +16,8 @@ struct Filters {
   int64_t channel_stride = 0;
   int64_t tap_stride = 1;
   std::vector<float> scale;
+  // The elements before the first that is used.
+  int64_t offset = 0;
 };
 
 // Whether every method may copy an input of so few channels, padding included, and so can take it
@@ -56,6 +58,11 @@ struct Convolution {
   std::vector<float> bias;
   Activation activation;
   bool residual_comes_last = false;
+  // Each stored pixel of the input stands for 2x2 of the image that the window sees. The window is
+  // then 3x3 of stride 1 with a padding of 1, on one group of many channels.
+  bool doubles_input = false;
+  // However much it saves, one layer must not dominate the memory of a whole model.
+  int64_t most_added_bytes = int64_t{64} << 20U;
 
   int64_t taps() const { return height.kernel * width.kernel; }
   int64_t pixels() const { return batch * height.output * width.output; }

@@ -195,6 +195,7 @@ class Direct {
     const ops::WindowAxis height = problem_.height;
     const ops::WindowAxis width = geometry_.width;
     const int64_t stride = geometry_.stride;
+    const int shift = problem_.doubles_input ? 1 : 0;
     int64_t first = pixels.first % width.output;
     int64_t line = pixels.first / width.output % height.output;
     int64_t item = pixels.first / width.output / height.output;
@@ -204,6 +205,7 @@ class Direct {
       for (int64_t row = 0; row < height.kernel; ++row) {
         const int64_t y = height.source(line, row);
         const bool inside = y >= 0 && y < height.input;
+        const int64_t stored_line = (item * height.input + y) >> shift;
         for (int64_t column = 0; column < geometry_.row_segments; ++column) {
           // Only the two ends of a stretch can be padding.
           Range real{0, inside ? count : 0};
@@ -216,7 +218,7 @@ class Direct {
           std::fill_n(next, real.first, zeros_.data());
           for (int64_t index = real.first; index < real.last; ++index) {
             const int64_t x = width.source(first + index, column);
-            next[index] = image + ((item * height.input + y) * width.input + x) * stride;
+            next[index] = image + (stored_line * (width.input >> shift) + (x >> shift)) * stride;
           }
           std::fill(next + real.last, next + count, zeros_.data());
           next += pixels.size();

@@ -18,7 +18,7 @@ extern const FastKernel planar_convolution;
 // pooling.cpp
 extern const FastKernel pooling;
 // resize.cpp
-extern const FastKernel resize;
+extern const FastKernel doubling, resize;
 // softmax.cpp
 extern const FastKernel softmax;
 // transposed.cpp

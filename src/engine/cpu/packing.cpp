@@ -75,7 +75,8 @@ void FilterReader::read(const Panels::Panel& panel, Range channels, float* targe
     const float* scale = filters_.scale.data() + first;
     for (int64_t channel = channels.first; channel < channels.last; ++channel) {
       for (int64_t tap = 0; tap < taps_; ++tap) {
-        const int64_t element = channel * filters_.channel_stride + tap * filters_.tap_stride;
+        const int64_t element =
+            filters_.offset + channel * filters_.channel_stride + tap * filters_.tap_stride;
         const std::byte* source = bytes_.data() + first * filter_bytes + element * float_bytes;
         float* row = target + tap * tap_stride + (channel - channels.first) * panel.width + column;
         // The file's floats may be unaligned.
@@ -125,7 +126,8 @@ std::shared_ptr<const PackedWeights> pack_panels(const Convolution& convolution,
                                   convolution.width.kernel,
                                   filters.filter_stride,
                                   filters.channel_stride,
-                                  filters.tap_stride};
+                                  filters.tap_stride,
+                                  filters.offset};
   const int64_t count = panels.total_width() * depth;
   return target.weights.get(filters.source, form, filters.scale, count, [&](float* packed) {
     const FilterReader reader(convolution);

@@ -20,10 +20,8 @@ Layouts layouts(const Call& /*call*/) {
   return {{Layout::channels_last}, Layout::channels_last};
 }
 
-Routine prepare(const Call& call, const Target& target) {
-  const std::vector<ops::ResizeAxis> axes = ops::resize_axes(call);
-  const ops::ResizeAxis height = axes.size() == 4 ? axes[2] : ops::ResizeAxis();
-  const ops::ResizeAxis& width = axes.back();
+Routine resizing(const Call& call, const ops::ResizeAxis& height, const ops::ResizeAxis& width,
+                 const Target& target) {
   std::vector<ops::Sample> columns(width.output);
   for (int64_t column = 0; column < width.output; ++column) {
     columns[column] = width.sample(column);
@@ -53,8 +51,20 @@ Routine prepare(const Call& call, const Target& target) {
   return {kernel, "resize"};
 }
 
+Routine prepare(const Call& call, const Target& target) {
+  const std::vector<ops::ResizeAxis> axes = ops::resize_axes(call);
+  return resizing(call, axes.size() == 4 ? axes[2] : ops::ResizeAxis(), axes.back(), target);
+}
+
+Routine prepare_doubling(const Call& call, const Target& target) {
+  const auto doubled = [](int64_t size) { return ops::ResizeAxis{size, 2 * size, 2}; };
+  return resizing(call, doubled(call.shape(0)[2]), doubled(call.shape(0)[3]), target);
+}
+
 }  // namespace
 
 const FastKernel resize{accepts, layouts, prepare};
+// Only a pass makes such operations, which repeat each pixel twice along both axes.
+const FastKernel doubling{.layouts = layouts, .prepare = prepare_doubling};
 
 }  // namespace runoff::engine::cpu

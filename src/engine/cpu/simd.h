@@ -3,6 +3,7 @@
 // one pixel to the next, which may be more than its channels.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -98,12 +99,33 @@ struct Strip {
   Epilogue epilogue;
 };
 
+enum class WinogradForm {
+  // Stride 1: F(2,3), F(4,3), F(6,3) or F(5,4).
+  plain,
+  // F(2,3), F(4,3) or F(6,3) with a padding of 1, on an image that repeats each stored pixel twice
+  // along both axes. The row and the column of vanishing_point are then zero, and are left out.
+  doubled,
+  // 3x3 of stride 2, as the sum of F(3,2) or F(5,2) over the four strided_phases.
+  strided
+};
+// The index of the point -1.
+inline constexpr int64_t vanishing_point = 2;
+
+// The pixels of a tile whose row and column have these parities. Along an axis, the even ones meet
+// two taps and the odd ones one, so the odd ones do without the last point. In this order, the
+// phases that any point needs are neighbours.
+struct StridedPhase {
+  int row, column;
+};
+inline constexpr std::array<StridedPhase, 4> strided_phases{{{0, 1}, {0, 0}, {1, 0}, {1, 1}}};
+
 // The three transforms of Winograd's F(m x m, r x r). A transformed tile has (m + r - 1)^2 points,
 // and the channels of point p are at p * point_stride. There must be at least a vector of channels.
 struct WinogradTransforms {
   // From filters[tap * count + i], where `count` is whole vectors.
-  void (*filters)(const float* filters, int64_t count, float* points, int64_t point_stride);
-  // From as many pixels as points, row by row.
+  void (*filters)(const float* filters, int64_t count, float* const* points);
+  // From the stored pixels under the tile, row by row. Each of the strided_phases gives a point
+  // `channels` more.
   void (*input)(const float* const* pixels, int64_t channels, float* points, int64_t point_stride);
 
   struct Tile {
@@ -178,8 +200,7 @@ struct Simd {
   // Makes `count` pixels of three planes that lie `plane_stride` apart.
   void (*interleave_three)(const float* planes, int64_t plane_stride, float* pixels, int64_t count);
   void (*resize_row)(const ResizedRow&);
-  // For m of 2, 4 or 6, r is 3. For m of 5, r is 4.
-  WinogradTransforms (*winograd)(int64_t m);
+  WinogradTransforms (*winograd)(WinogradForm, int64_t m);
 };
 
 // Those that this build has and this CPU runs, best first.

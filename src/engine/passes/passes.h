@@ -27,6 +27,10 @@ void choose_fast_kernels(Program& program);
 // is left over becomes a depthwise convolution.
 void fuse(Program& program);
 
+// Lets a Conv that reads an image of doubled size, by itself or through a Concat, read the small
+// one.
+void convolve_before_upsampling(Program& program);
+
 // Gives each value the layout that its producer wants, and inserts a copy only where a reader
 // needs the other.
 void assign_layouts(Program& program);

@@ -133,7 +133,7 @@ void copy(Operand source, Area target);
 void transpose(const float* source, int64_t source_stride, Area target);
 void interleave_three(const float* planes, int64_t plane_stride, float* pixels, int64_t count);
 void resize_row(const ResizedRow& row);
-WinogradTransforms winograd(int64_t m);
+WinogradTransforms winograd(WinogradForm form, int64_t m);
 
 HWY_INLINE void finish_activation(const Epilogue& epilogue, int64_t first_row, int64_t rows,
                                   int64_t columns) {
