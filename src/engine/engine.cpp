@@ -110,6 +110,7 @@ struct Engine::Loaded {
       assign_layouts(program);
       nest_channels(program);
       cpu::chain_convolutions(program, target);
+      overwrite_operands(program);
     }
     return make_plan(program, target);
   }

@@ -6,7 +6,7 @@
 
 namespace runoff::engine::cpu {
 
-// The last pass: replaces such neighbours by one operation wherever that is expected to be faster.
+// A pass that replaces such neighbours by one operation wherever that is expected to be faster.
 void chain_convolutions(Program& program, const Target& target);
 
 }  // namespace runoff::engine::cpu

@@ -2,6 +2,7 @@
 #include "engine/cpu/convolution.h"
 
 #include "engine/cpu/kernels.h"
+#include "engine/cpu/phases.h"
 #include "engine/cpu/strips.h"
 
 namespace runoff::engine::cpu {
@@ -39,8 +40,8 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
   // A larger tile rounds worse, so it must win clearly.
   constexpr double margin = 0.93;
   // Packed weights cost memory and time to start: each megabyte must save 30 microseconds of a
-  // core.
-  constexpr double cycles_per_byte = 0.09;
+  // core. At stride 2 the weights grow most and save least, so they must save six times that.
+  const double cycles_per_byte = problem.width.stride == 2 && !Phases::suit(problem) ? 0.54 : 0.09;
   const auto rent = [&](int64_t floats_per_filter) {
     const auto bytes = static_cast<double>(floats_per_filter * problem.filters) * sizeof(float);
     return cycles_per_byte * bytes / target.pool.threads();

@@ -1,6 +1,5 @@
 // Lets channels-last values share memory with those that they are joined into or split from. The
-// Concat, Split or Slice then finds them in place, and copies nothing. An elementwise result may
-// also take the place of its operand, which halves what it needs of the cache.
+// Concat, Split or Slice then finds them in place, and copies nothing.
 #include <algorithm>
 
 #include "engine/fast_kernel.h"
@@ -26,6 +25,9 @@ class Nesting {
       for (const ValueId output : operation.outputs) {
         births_[output] = now_;
       }
+      if (operation.is_view() && may_nest(operation.outputs[0])) {
+        homes_[operation.outputs[0]] = {operation.inputs[0], 0};
+      }
       if (operation.fast == nullptr) {
         continue;
       }
@@ -44,7 +46,6 @@ class Nesting {
         program_.values[home.whole].nest = {home.whole, 0, stride};
       }
     }
-    overwrite_operands();
   }
 
  private:
@@ -127,40 +128,11 @@ class Nesting {
     int64_t first = 0;
     for (size_t slot = 0; slot < concat.inputs.size(); ++slot) {
       const ValueId part = locate(concat.inputs[slot]).whole;
-      if (part != output && may_nest(part) && spell_out(concat, slot, part) &&
+      if (part != output && may_nest(output) && may_nest(part) && spell_out(concat, slot, part) &&
           is_worth_nesting(part, output)) {
         homes_[part] = {output, first};
       }
       first += channels(concat.inputs[slot]);
-    }
-  }
-
-  // Values that are nested already share their memory with others, and are left alone.
-  void overwrite_operands() {
-    // No graph output is channels-last, so only operations read these values.
-    std::vector<const Operation*> last_readers(program_.values.size());
-    for (const Operation& operation : program_.operations) {
-      for (const ValueId input : operation.inputs) {
-        if (input != no_value) {
-          last_readers[input] = &operation;
-        }
-      }
-    }
-    const std::vector<Value> before = program_.values;
-    for (const Operation& operation : program_.operations) {
-      const ValueId output = operation.outputs[0];
-      if (operation.fast == nullptr || !operation.fast->may_overwrite || !may_nest(output) ||
-          before[output].nest) {
-        continue;
-      }
-      const auto spent = std::ranges::find_if(operation.inputs, [&](ValueId input) {
-        return input != no_value && last_readers[input] == &operation && may_nest(input) &&
-               !before[input].nest && before[input].type == before[output].type;
-      });
-      if (spent != operation.inputs.end()) {
-        program_.values[output].nest =
-            program_.values[*spent].nest.value_or(Nest{*spent, 0, channels(output)});
-      }
     }
   }
 

@@ -32,10 +32,14 @@ void fuse(Program& program);
 void convolve_before_upsampling(Program& program);
 
 // Gives each value the layout that its producer wants, and inserts a copy only where a reader
-// needs the other.
+// needs the other and the producer is not a copy itself.
 void assign_layouts(Program& program);
 
 // Places the parts of a Concat or Split of channels within the whole, so that neither copies.
 void nest_channels(Program& program);
+
+// Places an elementwise result over its operand, and a pointwise Conv's over its residual, if
+// nothing reads that later. It comes after all passes that change when a value is read.
+void overwrite_operands(Program& program);
 
 }  // namespace runoff::engine
