@@ -48,6 +48,8 @@ struct Convolution {
   int64_t filters = 0;
 
   Layout input_layout = Layout::channels_last;
+  // Whether a Relu made the input, which then has many zeros.
+  bool input_is_rectified = false;
   // From one pixel to the next.
   int64_t input_stride = 0;
   int64_t output_stride = 0;

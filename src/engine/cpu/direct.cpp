@@ -2,7 +2,7 @@
 // stands in for the copy of its window: a tap in the padding points to zeros.
 #include <utility>
 
-#include "engine/cpu/packing.h"
+#include "engine/cpu/sparse.h"
 
 namespace runoff::engine::cpu {
 namespace {
@@ -55,13 +55,18 @@ struct Geometry {
             .row_cycles = cycles_per_pointer * static_cast<double>(segments) +
                           static_cast<double>(row_bytes) / cache_bytes_per_cycle,
             .panel_bytes = static_cast<double>(depth * panels.widest() * float_bytes)};
+    table_rows = std::min(grid.rows, grid.max_rows);
+    sparse = Sparse(problem, panels, {table_rows, segments, segment_depth}, target.simd);
+    if (problem.input_is_rectified) {
+      grid.pair_cycles *= sparse.cost_after_relu();
+    }
     split = split_grid(grid, target.pool.threads());
 
     const int64_t staged_floats =
         staged ? element_count({problem.batch, problem.height.input, width.input, stride}) : 0;
-    table_rows = std::min(grid.rows, grid.max_rows);
     const int64_t pointers = element_count({table_rows, segments});
-    scratch = {staged_floats * sizeof(float), pointers * sizeof(float*)};
+    table_bytes = round_up<size_t>(pointers * sizeof(float*), tensor_alignment);
+    scratch = {staged_floats * sizeof(float), table_bytes + sparse.scratch_bytes()};
   }
 
   bool staged;
@@ -76,6 +81,8 @@ struct Geometry {
   Grid grid;
   Split split;
   int64_t table_rows;
+  size_t table_bytes;
+  Sparse sparse;
   Scratch scratch;
 };
 
@@ -120,6 +127,8 @@ class Direct {
       }
     };
     weights_ = pack_panels(problem, geometry_.panels, depth_, 0, target, pack);
+    geometry_.sparse.use_weights(
+        {weights_->data(), static_cast<size_t>(geometry_.panels.total_width() * depth_)});
   }
 
   Routine routine() const {
@@ -161,6 +170,9 @@ class Direct {
                 float* scratch) const {
     auto** sources = reinterpret_cast<const float**>(scratch);
     point_at_windows(image, pixels, sources);
+    panels.first +=
+        geometry_.sparse.multiply(sources, pixels.size(), panels, epilogue,
+                                  reinterpret_cast<std::byte*>(scratch) + geometry_.table_bytes);
     for (int64_t panel = panels.first; panel < panels.last; ++panel) {
       multiply(sources, pixels, geometry_.panels[panel], epilogue);
     }

@@ -60,6 +60,33 @@ struct Product {
   Epilogue epilogue;
 };
 
+// A matrix with many zeros times some neighbouring panels, which have no padding.
+struct SparseProduct {
+  static constexpr int64_t word_bits = 64;
+  // In all the panels together.
+  static constexpr int64_t least_vectors = 3;
+  static constexpr int64_t most_vectors = 12;
+
+  // As in Product.
+  const float* const* sources = nullptr;
+  int64_t rows = 0;
+  int64_t segments = 1;
+  int64_t depth = 0;
+  // [segment][word][row], with a bit for each value that is not zero.
+  const uint64_t* marks = nullptr;
+  const float* weights = nullptr;
+  int64_t panels = 1;
+  // The most that `multiply` takes, or `least_vectors`.
+  int64_t panel_width = 0;
+  int64_t panel_stride = 0;
+  // The panels that are needed next.
+  const float* upcoming = nullptr;
+  // Scratch for all the results.
+  float* partial_sums = nullptr;
+  // Must have a bias.
+  Epilogue epilogue;
+};
+
 // The rows that `multiply` keeps in registers. With two vectors of columns, 12 sums, the weights
 // and one broadcast fill 15 of AVX2's 16 registers; with four, they fill 29 of the 32 that AVX-512
 // and NEON have. Either way the sums cover the FMA's latency on two ports.
@@ -182,6 +209,11 @@ struct Simd {
   double multiplies_per_cycle;
 
   void (*multiply)(const Product&);
+  void (*multiply_sparse)(const SparseProduct&);
+  // Writes the words of SparseProduct::marks for one segment, and returns how many bits are set.
+  int64_t (*mark_nonzeros)(const float* values, int64_t count, uint64_t* marks,
+                           int64_t marks_stride);
+  bool (*are_finite)(std::span<const float>);
   void (*max_pool)(const WindowRow&);
   void (*average_pool)(const WindowRow&);
   void (*depthwise)(const WindowRow&);

@@ -12,6 +12,9 @@ constinit const Simd table{
     // Two FMA units. At 512 bits, some cores have one, and the others lower their clock.
     .multiplies_per_cycle = std::min<double>(2 * lanes, 18),
     .multiply = multiply,
+    .multiply_sparse = multiply_sparse,
+    .mark_nonzeros = mark_nonzeros,
+    .are_finite = are_finite,
     .max_pool = max_pool,
     .average_pool = average_pool,
     .depthwise = depthwise,

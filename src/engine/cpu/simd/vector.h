@@ -120,6 +120,9 @@ HWY_INLINE Vector clamp(Vector value, const Clamp& bounds) {
 }
 
 void multiply(const Product& product);
+void multiply_sparse(const SparseProduct& product);
+int64_t mark_nonzeros(const float* values, int64_t count, uint64_t* marks, int64_t marks_stride);
+bool are_finite(std::span<const float> values);
 void max_pool(const WindowRow& window);
 void average_pool(const WindowRow& window);
 void depthwise(const WindowRow& window);
