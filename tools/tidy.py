@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PASSED = BUILD / "tidy" / "passed"
 INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
+# Clang refuses it.
+GCC_TUNING = re.compile(r" \S*-mtune-ctrl=\S+")
 
 
 def with_headers(file: Path, found: set[Path]) -> set[Path]:
@@ -32,6 +34,8 @@ def with_headers(file: Path, found: set[Path]) -> set[Path]:
 def write_database() -> None:
     """Keeps one command for each file. Kernels are compiled once for each instruction set."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
+    for entry in entries:
+        entry["command"] = GCC_TUNING.sub("", entry["command"])
     by_file = {entry["file"]: entry for entry in entries}
     PASSED.mkdir(parents=True, exist_ok=True)
     (PASSED.parent / "compile_commands.json").write_text(json.dumps(list(by_file.values())))

@@ -18,6 +18,11 @@ function(runoff_instruction_set name target)
     # Below -O3 the sums leave their registers, and the kernels run at a third of the speed.
     target_compile_options(runoff_simd_${name} PRIVATE -O3)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND target STREQUAL "HWY_AVX3")
+    # Otherwise GCC parks addresses in spare vector registers, where they queue behind the FMAs.
+    target_compile_options(runoff_simd_${name} PRIVATE
+      "-mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec")
+  endif()
   target_sources(runoff_engine PRIVATE $<TARGET_OBJECTS:runoff_simd_${name}>)
 endfunction()
 

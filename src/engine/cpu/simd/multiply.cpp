@@ -1,5 +1,5 @@
 // The matrix product under every dense convolution, direct or Winograd, and under Gemm.
-#include "engine/cpu/simd/vector.h"
+#include "engine/cpu/simd/registers.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace runoff::engine::cpu::RUNOFF_SIMD {
@@ -25,8 +25,9 @@ HWY_INLINE void fetch_rows(const float* first, int64_t stride, int64_t rows, int
   constexpr int64_t line_floats = 16;
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < columns; column += line_floats) {
-      __builtin_prefetch(first + row * stride + column);
+      __builtin_prefetch(first + column);
     }
+    advance(first, stride);
   }
 }
 
@@ -68,8 +69,22 @@ void finish_ragged(const float* results, int64_t rows, int64_t columns, const Ep
   }
 }
 
+// Each vector is stored as soon as it is clamped, so that the two overlap.
+template <bool Clamps, int64_t Rows, int64_t Vectors>
+HWY_INLINE void store_tile(Vector (&results)[Rows][Vectors], const Clamp& bounds, float* output,
+                           int64_t stride) {
+  RUNOFF_UNROLL
+  for (int64_t row = 0; row < Rows; ++row, advance(output, stride)) {
+    RUNOFF_UNROLL
+    for (int64_t column = 0; column < Vectors; ++column) {
+      const Vector result = results[row][column];
+      store(Clamps ? clamp(result, bounds) : result, output + column * lanes);
+    }
+  }
+}
+
 template <int64_t Rows, int64_t Vectors>
-HWY_INLINE void finish(Vector (&results)[Rows][Vectors], int64_t columns,
+HWY_INLINE void finish(Vector (&results)[Rows][Vectors], int64_t first_row, int64_t columns,
                        const Epilogue& epilogue) {
   if (columns < Vectors * lanes) {
     HWY_ALIGN float buffer[Rows * Vectors * lanes];
@@ -80,37 +95,26 @@ HWY_INLINE void finish(Vector (&results)[Rows][Vectors], int64_t columns,
         store(results[row][column], buffer + (row * Vectors + column) * lanes);
       }
     }
-    finish_ragged(buffer, Rows, columns, epilogue);
+    finish_ragged(buffer, Rows, columns, epilogue.from(first_row, 0));
     return;
   }
   if (epilogue.residual != nullptr) {
+    const int64_t residual_stride = epilogue.residual_stride;
+    const float* residual = epilogue.residual + first_row * residual_stride;
     RUNOFF_UNROLL
-    for (int64_t row = 0; row < Rows; ++row) {
-      const float* residual = epilogue.residual + row * epilogue.residual_stride;
+    for (int64_t row = 0; row < Rows; ++row, advance(residual, residual_stride)) {
       RUNOFF_UNROLL
       for (int64_t column = 0; column < Vectors; ++column) {
         results[row][column] = hn::Add(results[row][column], load(residual + column * lanes));
       }
     }
   }
-  if (epilogue.activation.kind == Activation::Kind::clamp) {
-    const Clamp bounds = clamp_of(epilogue.activation);
-    RUNOFF_UNROLL
-    for (int64_t row = 0; row < Rows; ++row) {
-      RUNOFF_UNROLL
-      for (int64_t column = 0; column < Vectors; ++column) {
-        results[row][column] = clamp(results[row][column], bounds);
-      }
-    }
-  }
-  float* const output = epilogue.output;
   const int64_t output_stride = epilogue.output_stride;
-  RUNOFF_UNROLL
-  for (int64_t row = 0; row < Rows; ++row) {
-    RUNOFF_UNROLL
-    for (int64_t column = 0; column < Vectors; ++column) {
-      store(results[row][column], output + row * output_stride + column * lanes);
-    }
+  float* output = epilogue.output + first_row * output_stride;
+  if (epilogue.activation.kind == Activation::Kind::clamp) {
+    store_tile<true>(results, clamp_of(epilogue.activation), output, output_stride);
+  } else {
+    store_tile<false>(results, {splat(0), splat(0)}, output, output_stride);
   }
 }
 
@@ -123,11 +127,12 @@ HWY_INLINE void accumulate(const Product& product, int64_t first_row, Prefetch& 
   constexpr int64_t prefetches = prefetches_per_step(Vectors);
   const char* ahead = prefetch.next;
   const int64_t ahead_step = prefetch.step_bytes;
-  for (int64_t segment = 0; segment < product.segments; ++segment) {
+  const float* const* table = product.sources + first_row;
+  for (int64_t left = product.segments; left > 0; --left, advance(table, product.rows)) {
     const float* sources[Rows];
     RUNOFF_UNROLL
     for (int64_t row = 0; row < Rows; ++row) {
-      sources[row] = product.sources[segment * product.rows + first_row + row] + product.offset;
+      sources[row] = table[row] + product.offset;
     }
     for (int64_t step = 0; step < depth; step += Steps) {
       Vector factors[Vectors];
@@ -135,11 +140,11 @@ HWY_INLINE void accumulate(const Product& product, int64_t first_row, Prefetch& 
       for (int64_t column = 0; column < Vectors; ++column) {
         factors[column] = load(weights + column * lanes);
       }
-      weights += round_up(Vectors, Steps) * lanes;
+      advance(weights, round_up(Vectors, Steps) * lanes);
       RUNOFF_UNROLL
       for (int64_t line = 0; line < prefetches; ++line) {
         __builtin_prefetch(ahead, 0, 2);
-        ahead += ahead_step;
+        advance(ahead, ahead_step);
       }
       RUNOFF_UNROLL
       for (int64_t row = 0; row < Rows; ++row) {
@@ -180,9 +185,8 @@ void multiply_tiles(const Product& product, ops::Range rows, Prefetch& prefetch)
     }
     accumulate<Rows, Vectors, Steps>(product, first_row, prefetch, sums);
 
-    const Epilogue epilogue = product.epilogue.from(first_row, 0);
     if constexpr (Steps == 1) {
-      finish(sums, product.columns, epilogue);
+      finish(sums, first_row, product.columns, product.epilogue);
     } else {
       Vector results[Rows][result_vectors];
       RUNOFF_UNROLL
@@ -194,7 +198,7 @@ void multiply_tiles(const Product& product, ops::Range rows, Prefetch& prefetch)
           results[row][column] = hn::Add(add_pairs(sums[row][2 * column], high), start);
         }
       }
-      finish(results, product.columns, epilogue);
+      finish(results, first_row, product.columns, product.epilogue);
     }
     finish_activation(product.epilogue, first_row, Rows, product.columns);
   }
