@@ -149,7 +149,7 @@ TEST(Schedule, EverybodyServesTheSameRequestsSoUnlikeOnesCancelOut) {
       ASSERT_EQ(ours.stages[request].decode, theirs.stages[request].decode);
     }
   }
-  EXPECT_LE(track.now_s(), 30);
+  EXPECT_NEAR(track.now_s(), 30, 1);
   EXPECT_NEAR(rows[0].latency_ms->p50, 10, 0.01);
   EXPECT_NEAR(rows[0].end_to_end_ms->p50, 17, 0.01);
   EXPECT_NEAR(rows[0].stages_ms.decode, 10, 0.3);
