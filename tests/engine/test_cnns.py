@@ -20,6 +20,11 @@ def unet():
     )
 
 
+def tf_efficientnet_start():
+    model = timm("tf_efficientnet_b0")()
+    return torch.nn.Sequential(model.conv_stem, model.bn1, model.blocks[0], model.blocks[1][0])
+
+
 def calibrate(model):
     """Fresh normalisations do nothing, or zero their whole branch."""
     for module in model.modules():
@@ -44,11 +49,13 @@ MODELS = {
     "mobilenet_v3": torchvision("mobilenet_v3_small"),
     # It computes its padding from the image's size.
     "tf_efficientnet": timm("tf_efficientnet_b0"),
+    "tf_efficientnet_start": tf_efficientnet_start,
     "unet": unet,
 }
 EXPORTS = [(name, dynamo) for name in MODELS for dynamo in (True, False)]
-# torch.export takes minutes over that padding.
+# torch.export itself takes minutes over the symbolic sizes of five such paddings, so it gets two.
 EXPORTS.remove(("tf_efficientnet", True))
+EXPORTS.remove(("tf_efficientnet_start", False))
 
 
 @pytest.mark.heavy
