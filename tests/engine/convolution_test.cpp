@@ -48,6 +48,31 @@ TEST(DirectConvolution, MatchesTheReferenceOverSeveralBlocksOfDepth) {
   check_seeds(8, "direct", build, {.convolution = "direct"});
 }
 
+TEST(DotsConvolution, MatchesTheReference) {
+  check_seeds(60, "dots", [](Network& network) {
+    RandomWindow window(network, false);
+    while (element_count(window.kernel) == 1) {
+      window = RandomWindow(network, false);
+    }
+    window.image.back() += network.between(0, 30);
+    const int64_t channels = 16 * network.between(1, 3);
+    const int64_t filters = network.between(1, 2);
+    // The input is some channels of a wider image, and so may the output be.
+    const std::string wide = network.node(
+        "MaxPool", {network.input(joined({network.between(1, 2), channels + 3}, window.image))},
+        {{"kernel_shape", Shape(window.image.size(), 1)}});
+    const std::string weights = scaled_weight(network, joined({filters, channels}, window.kernel),
+                                              channels * element_count(window.kernel));
+    const Names operands{network.split(wide, {3, channels})[1], weights, network.weight({filters})};
+    std::string result = network.node("Conv", operands, window.attributes());
+    result = random_activation(network, network.batch_normalization(result, filters));
+    if (network.chance()) {
+      result = network.node("Tanh", {network.node("Concat", {result, result}, {{"axis", 1}})});
+    }
+    network.output(result);
+  });
+}
+
 TEST(DepthwiseConvolution, MatchesTheReference) {
   check_seeds(60, "depthwise",
               [](Network& network) { add_convolution(network, network.between(2, 90), 1, 1); });

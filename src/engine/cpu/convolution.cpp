@@ -80,6 +80,9 @@ Routine prepare_convolution(const Convolution& problem, const Target& target) {
   if (problem.groups > 1 && problem.channels == 1 && problem.filters == 1) {
     return prepare_depthwise(problem, target);
   }
+  if (!target.winograd_tile && suits_dots(problem, target.simd)) {
+    return prepare_dots(problem, target);
+  }
   const int64_t tile = choose_winograd_tile(problem, target);
   return tile == 0 ? prepare_direct(problem, target) : prepare_winograd(problem, tile, target);
 }

@@ -123,6 +123,10 @@ Split winograd_split(const Convolution& convolution, int64_t tile, const Target&
 int64_t winograd_depth(const Convolution& convolution, int64_t tile);
 Routine prepare_winograd(const Convolution& convolution, int64_t tile, const Target& target);
 
+// For one or two filters.
+bool suits_dots(const Convolution& convolution, const Simd& simd);
+Routine prepare_dots(const Convolution& convolution, const Target& target);
+
 // For groups of one channel and one filter.
 Routine prepare_depthwise(const Convolution& convolution, const Target& target);
 

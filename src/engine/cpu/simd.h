@@ -217,6 +217,8 @@ struct Simd {
   void (*max_pool)(const WindowRow&);
   void (*average_pool)(const WindowRow&);
   void (*depthwise)(const WindowRow&);
+  // One filter over all the channels, which are whole vectors. Of the epilogue, only the bias.
+  void (*convolve_dots)(const WindowRow&);
   void (*convolve_strip)(const Strip&);
   // `output` may be `input`. The addend is optional, and neither operand is repeated.
   void (*activate)(const Activation&, const Operand& input, const Operand& addend,

@@ -18,6 +18,7 @@ constinit const Simd table{
     .max_pool = max_pool,
     .average_pool = average_pool,
     .depthwise = depthwise,
+    .convolve_dots = convolve_dots,
     .convolve_strip = convolve_strip,
     .activate = activate,
     .combine = combine,

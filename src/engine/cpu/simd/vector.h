@@ -126,6 +126,7 @@ bool are_finite(std::span<const float> values);
 void max_pool(const WindowRow& window);
 void average_pool(const WindowRow& window);
 void depthwise(const WindowRow& window);
+void convolve_dots(const WindowRow& window);
 void convolve_strip(const Strip& strip);
 void activate(const Activation& activation, const Operand& input, const Operand& addend,
               const Area& output);
