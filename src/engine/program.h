@@ -88,6 +88,8 @@ struct Operation {
   // Replaces the reference kernel if set. Only these have anything fused.
   const FastKernel* fast = nullptr;
   Fused fused;
+  // Whether it is a Conv with so little of the work that its speed hardly matters.
+  bool is_minor = false;
   // For an operation that stands for several, those.
   std::vector<Operation> stages;
 

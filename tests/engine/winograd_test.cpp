@@ -114,6 +114,17 @@ TEST(WinogradOfStrideTwo, MatchesTheReference) {
   }
 }
 
+TEST(WinogradChoice, LeavesAFirstLayerAloneIfItHasLittleOfTheWork) {
+  for (const auto& [later_taps, method] : {std::pair(1, "winograd5"), {13, "direct"}}) {
+    Network network;
+    const std::string first =
+        network.node("Conv", {network.input({1, 3, 60, 60}), network.weight({64, 3, 7, 7})},
+                     {{"pads", Shape(4, 3)}, {"strides", Shape{2, 2}}});
+    network.output(network.conv(first, 64, 64, later_taps));
+    EXPECT_EQ(network.methods()[0], method);
+  }
+}
+
 TEST(WinogradChoice, AddsAtMost64MiBToALayersWeights) {
   constexpr int64_t channels = 1024;
   ThreadPool pool(1);

@@ -46,6 +46,10 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
       forced != tiles.end()) {
     return *forced;
   }
+  // The phases of a first layer round worst, and all later layers magnify that.
+  if (problem.is_minor && Phases::suit(problem)) {
+    return 0;
+  }
   // A larger tile rounds worse, so it must win clearly.
   constexpr double margin = 0.93;
   // Packed weights cost memory and time to start: each megabyte must save 30 microseconds of a
@@ -106,6 +110,7 @@ Convolution describe_convolution(const Call& call) {
       .weights = {call.input(1).constant, weights[1] * window.kernel_size(), window.kernel_size()},
   };
   const Fused& fused = call.operation().fused;
+  result.is_minor = call.operation().is_minor;
   result.weights.offset = fused.first_channel * window.kernel_size();
   if (result.channels < weights[1]) {
     // The other channels are another operation's.

@@ -63,6 +63,7 @@ struct Convolution {
   // Each stored pixel of the input stands for 2x2 of the image that the window sees. The window is
   // then 3x3 of stride 1 with a padding of 1, on one group of many channels.
   bool doubles_input = false;
+  bool is_minor = false;  // See Operation.
   // However much it saves, one layer must not dominate the memory of a whole model.
   int64_t most_added_bytes = int64_t{64} << 20U;
 

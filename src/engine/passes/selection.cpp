@@ -5,6 +5,29 @@
 #include "engine/passes/passes.h"
 
 namespace runoff::engine {
+namespace {
+
+void mark_minor_convolutions(Program& program) {
+  constexpr double minor_share = 0.02;
+  const auto multiplications = [&](const Operation& operation) {
+    const Call call(program, operation);
+    if (!operation.is("Conv") || operation.fast == nullptr) {
+      return 0.0;
+    }
+    const int64_t depth = element_count(call.shape(1)) / call.shape(1)[0];
+    return static_cast<double>(element_count(call.output().type.shape)) *
+           static_cast<double>(depth);
+  };
+  double total = 0;
+  for (const Operation& operation : program.operations) {
+    total += multiplications(operation);
+  }
+  for (Operation& operation : program.operations) {
+    operation.is_minor = operation.is("Conv") && multiplications(operation) < minor_share * total;
+  }
+}
+
+}  // namespace
 
 void choose_fast_kernels(Program& program) {
   // No fast kernel need think of empty tensors, or of results that are not float32.
@@ -24,6 +47,7 @@ void choose_fast_kernels(Program& program) {
       operation.fast = find_fast_kernel(call);
     }
   }
+  mark_minor_convolutions(program);
 }
 
 }  // namespace runoff::engine
