@@ -15,9 +15,11 @@ runoff_headers(fmt fmt/format.h libfmt-dev)
 runoff_headers(highway hwy/highway.h libhwy-dev)
 runoff_headers(json nlohmann/json.hpp nlohmann-json3-dev)
 runoff_headers(protozero protozero/pbf_reader.hpp libprotozero-dev)
+runoff_headers(toml toml++/toml.h libtomlplusplus-dev)
 runoff_headers(zlib zlib.h zlib1g-dev)
 
 target_compile_definitions(dependency::fmt INTERFACE FMT_HEADER_ONLY)
+target_compile_definitions(dependency::toml INTERFACE TOML_HEADER_ONLY=1 TOML_ENABLE_FORMATTERS=0)
 find_library(RUNOFF_ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 target_link_libraries(dependency::zlib INTERFACE ${RUNOFF_ZLIB_LIBRARY})
 

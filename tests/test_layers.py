@@ -24,7 +24,7 @@ LINES = [
 ]
 HEIGHT = {folder: height for height, line in enumerate(LINES) for folder in line.split()}
 
-LIBRARY_HEADER = re.compile(r"(CLI|boost|fmt|hwy|nlohmann|protozero)/.*|zlib\.h")
+LIBRARY_HEADER = re.compile(r"(CLI|boost|fmt|hwy|nlohmann|protozero|toml\+\+)/.*|zlib\.h")
 STANDARD_HEADER = re.compile(r"(?!csignal$)[a-z_]+")
 # A standard header often declares the system's functions too, so calls are looked for as well.
 SYSTEM_CALL = re.compile(

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 
 namespace runoff {
 namespace {
@@ -96,6 +97,25 @@ std::string list_in_words(const std::vector<std::string>& parts) {
 
 std::string counted(int64_t count, std::string_view noun) {
   return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string nearest_word(std::string_view typed, const std::vector<std::string>& words) {
+  constexpr size_t longest_compared = 100;
+  const auto edits_to = [letters = typed.substr(0, longest_compared)](const std::string& word) {
+    // To each beginning of the word, from the letters so far.
+    std::vector<size_t> edits(word.size() + 1);
+    std::iota(edits.begin(), edits.end(), 0);
+    for (const char letter : letters) {
+      size_t diagonal = edits[0]++;
+      for (size_t at = 0; at < word.size(); ++at) {
+        const size_t replaced = diagonal + (word[at] == letter ? 0 : 1);
+        diagonal = edits[at + 1];
+        edits[at + 1] = std::min({replaced, diagonal + 1, edits[at] + 1});
+      }
+    }
+    return edits.back();
+  };
+  return std::ranges::min(words, {}, edits_to);
 }
 
 std::optional<int64_t> parse_integer(std::string_view digits) {

@@ -30,6 +30,9 @@ std::string list_in_words(const std::vector<std::string>& parts);
 // "1 heat", "2 heats".
 std::string counted(int64_t count, std::string_view noun);
 
+// The one of `words`, which may not be empty, that takes the fewest edits to reach.
+std::string nearest_word(std::string_view typed, const std::vector<std::string>& words);
+
 // The whole string as a decimal integer, or nothing.
 std::optional<int64_t> parse_integer(std::string_view digits);
 

@@ -1,5 +1,7 @@
 #include "cli/common.h"
 
+#include <algorithm>
+
 #include "report/terminal.h"
 #include "runtimes/spec.h"
 
@@ -32,6 +34,20 @@ void add_input_options(Options& options, SubjectOptions& subject) {
   options.add_integer({"--seed", "N", "For generated inputs and the order of rounds (default 0)"},
                       0, std::numeric_limits<int64_t>::max(),
                       [&](int64_t seed) { subject.seed = static_cast<uint64_t>(seed); });
+}
+
+void add_processing_options(Options& options, SubjectOptions& subject) {
+  options.section("Processing");
+  options.add({"--processing", "FILE", "A TOML file of the settings below, as in top_k = 3"},
+              subject.settings_file);
+  for (const SettingKind& kind : setting_kinds()) {
+    std::string option = text("--{}", kind.key);
+    std::ranges::replace(option, '_', '-');
+    options.add({option, kind.value_name, kind.help},
+                [&subject, &kind, option](const std::string& value) {
+                  subject.settings.push_back({kind.key, {value}, false, option, Path()});
+                });
+  }
 }
 
 void add_worker_options(Options& options, std::optional<int>& threads,
@@ -69,6 +85,7 @@ void RaceCommand::add_options(Options& options) {
   options.add_positive(
       {"--min-agreement", "SHARE", "What the predictions of a row below fp32 must reach, up to 1"},
       1, [&](double share) { race.parity.min_agreement = share; });
+  add_processing_options(options, race.subject);
   add_json_option(options, json);
   options.add({"--label", "TEXT", "This machine's name in the result (default: its host name)"},
               race.label);
@@ -88,7 +105,10 @@ Result RaceCommand::run(const std::vector<std::string>& arguments) const {
 
 void protect_inputs(const std::string& option, const std::string& file,
                     const SubjectOptions& subject) {
-  std::vector<std::string> read = {subject.model, subject.weights};
+  std::vector<std::string> read = {subject.model, subject.weights, subject.settings_file};
+  for (const Setting& setting : subject.settings) {
+    read.push_back(setting.values[0]);
+  }
   for (const auto* arguments : {&subject.inputs, &subject.expected}) {
     for (const std::string& argument : *arguments) {
       read.push_back(argument);

@@ -11,6 +11,8 @@ namespace runoff::cli {
 void add_model_options(Options& options, SubjectOptions& subject);
 // --input and --seed.
 void add_input_options(Options& options, SubjectOptions& subject);
+// --task, and an option for each other setting.
+void add_processing_options(Options& options, SubjectOptions& subject);
 void add_worker_options(Options& options, std::optional<int>& threads,
                         std::optional<double>& timeout_s);
 void add_json_option(Options& options, JsonTarget& json);

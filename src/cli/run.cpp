@@ -1,13 +1,18 @@
+#include <utility>
+
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "formats/npy.h"
 #include "race/predict.h"
+#include "report/predictions.h"
 #include "report/terminal.h"
 
 namespace runoff::cli {
 namespace {
 
 constexpr const char* examples = R"(
+  runoff run timm:resnet18.a1_in1k -i photos/
+  runoff run model.onnx --task detect -i street.jpg --json boxes.json
   runoff run model.onnx -i x.npy
   runoff run model.onnx -r openvino -i samples/ -o outputs.npz
   runoff run model.onnx -i ids=ids.npy -i mask=mask.npy -o outputs.npz)";
@@ -16,6 +21,100 @@ struct RunCommand {
   PredictOptions prediction;
   std::vector<std::string> runtimes;
   std::string output;
+  JsonTarget json;
+};
+
+std::string extension_of(const std::string& file) {
+  return lower(Path(file).extension().string());
+}
+
+bool takes_arrays(const std::string& file) {
+  return extension_of(file) == ".npz" || extension_of(file) == ".npy";
+}
+
+// Before the work starts.
+void check_targets(RunCommand& command) {
+  if (extension_of(command.output) == ".json" && command.json.name.empty()) {
+    command.json.name = std::exchange(command.output, "");
+  }
+  protect_inputs("--json", command.json.name, command.prediction.subject);
+  command.json.require_writable();
+  if (command.output.empty()) {
+    return;
+  }
+  if (!takes_arrays(command.output)) {
+    throw InputError("-o takes a name that ends in .npz, .npy or .json, not \"{}\"",
+                     command.output);
+  }
+  protect_inputs("-o", command.output, command.prediction.subject);
+  os::require_writable(command.output);
+}
+
+void write_arrays(const std::string& file, const TensorSet& outputs) {
+  if (extension_of(file) == ".npz") {
+    return write_npz(file, outputs);
+  }
+  if (outputs.size() != 1) {
+    throw InputError("the model has {}, and an .npy file holds one; write an .npz",
+                     counted(std::ssize(outputs), "output"));
+  }
+  write_npy(file, outputs[0].tensor);
+}
+
+// Prints predictions as they come, and keeps only what a file will need.
+class Publisher {
+ public:
+  Publisher(const RunCommand& command, const Processing& processing, ConsoleProgress& progress)
+      : command_(command),
+        processing_(processing),
+        progress_(progress),
+        for_people_(command.json.name == "-" ? stderr : stdout) {
+    if (!has_task() && !command.json.name.empty()) {
+      throw InputError(
+          "JSON holds predictions, which need --input and --task; -o FILE.npz holds the outputs");
+    }
+  }
+
+  void take(const Sample& sample, const TensorSet& outputs) {
+    if (!has_task() || takes_arrays(command_.output)) {
+      answers_.push_back(outputs);
+    }
+    const std::vector<Prediction> predictions = postprocess(processing_, sample.prepared, outputs);
+    for (size_t row = 0; row < predictions.size(); ++row) {
+      if (const std::optional<Item> item = sample.item(row, predictions.size())) {
+        publish(*item, predictions[row]);
+      }
+    }
+  }
+
+  void finish() {
+    progress_.clear();
+    const TensorSet outputs = answers_.empty() ? TensorSet() : join_samples(answers_);
+    if (takes_arrays(command_.output)) {
+      write_arrays(command_.output, outputs);
+    }
+    command_.json.publish(
+        [&](const Style& style) { return has_task() ? "" : render_outputs(outputs, style); },
+        [&] { return predictions_json(processing_, json_lines_); });
+  }
+
+ private:
+  bool has_task() const { return processing_.task != Task::none; }
+
+  void publish(const Item& item, const Prediction& prediction) {
+    progress_.clear();
+    print(for_people_, render_prediction(processing_, item, prediction, style_of(for_people_)));
+    if (!command_.json.name.empty()) {
+      json_lines_.push_back(prediction_json(processing_, item, prediction));
+    }
+  }
+
+  const RunCommand& command_;
+  const Processing& processing_;
+  ConsoleProgress& progress_;
+  std::FILE* for_people_;
+  std::vector<TensorSet> answers_;
+  std::vector<std::string> json_lines_;
 };
 
 int run_model(RunCommand& command) {
@@ -23,33 +122,12 @@ int run_model(RunCommand& command) {
     throw InputError("`run` takes one -r; `check` compares several runtimes");
   }
   command.prediction.runtime = command.runtimes.empty() ? "" : command.runtimes[0];
-  const std::string extension = lower(Path(command.output).extension().string());
-  if (!command.output.empty()) {
-    if (extension != ".npz" && extension != ".npy") {
-      throw InputError("-o takes a name that ends in .npz or .npy, not \"{}\"", command.output);
-    }
-    protect_inputs("-o", command.output, command.prediction.subject);
-    os::require_writable(command.output);
-  }
+  check_targets(command);
   ConsoleProgress progress;
   const Subject subject = prepare_prediction(command.prediction, progress);
-  std::vector<TensorSet> answers;
-  predict(
-      subject, command.prediction,
-      [&](const Sample& /*sample*/, const TensorSet& answer) { answers.push_back(answer); },
-      progress);
-  const TensorSet outputs = join_samples(answers);
-  progress.clear();
-  if (extension == ".npz") {
-    write_npz(command.output, outputs);
-  } else if (extension == ".npy") {
-    if (outputs.size() != 1) {
-      throw InputError("the model has {}, and an .npy file holds one; write an .npz",
-                       counted(std::ssize(outputs), "output"));
-    }
-    write_npy(command.output, outputs[0].tensor);
-  }
-  print(stdout, render_outputs(outputs, style_of(stdout)));
+  Publisher publisher(command, subject.workload.processing, progress);
+  predict(subject, command.prediction, std::bind_front(&Publisher::take, &publisher), progress);
+  publisher.finish();
   return exit_done;
 }
 
@@ -63,7 +141,9 @@ Action define(Options& options) {
       {"-r,--runtime", "SPEC", "As for `bench` (default: the first that loads the model)"},
       command->runtimes);
   add_worker_options(options, prediction.threads, prediction.timeout_s);
+  add_processing_options(options, prediction.subject);
   options.section("Output");
+  options.add({"--json", "FILE", "Write the predictions as JSON; - is stdout"}, command->json.name);
   options.add({"-o,--output", "FILE", "An .npz with one array for each output, or an .npy"},
               command->output);
   return [command](const std::vector<std::string>& /*arguments*/) { return run_model(*command); };
@@ -72,7 +152,7 @@ Action define(Options& options) {
 }  // namespace
 
 Command run_command() {
-  return {"run", "Run a model on one runtime, for its outputs", examples, define};
+  return {"run", "Run a model on one runtime, for its predictions or outputs", examples, define};
 }
 
 }  // namespace runoff::cli

@@ -287,6 +287,16 @@ class Referee {
   }
 
   void warn_of_weak_passes() {
+    const bool idle = std::ranges::all_of(rows_, [](const Contestant& row) {
+      return !row.agreement || row.agreement->scores.empty();
+    });
+    const bool compared = std::ranges::any_of(
+        rows_, [](const Contestant& row) { return row.agreement && row.parity_error; });
+    if (idle && compared) {
+      result_.warnings.emplace_back(
+          "No input gave a box or a mask to compare, so only the values were; give inputs that "
+          "show something, or lower --confidence.");
+    }
     for (const Contestant& row : rows_) {
       if (row.agreement && row.agreement->threshold) {
         if (row.agreement->inputs < telling_inputs) {

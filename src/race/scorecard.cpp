@@ -67,7 +67,7 @@ Judgement Scorecard::judge_predictions(double threshold) const {
   judgement.reason = judgement.status == Status::ok
                          ? ""
                          : text(
-                               "its {} agreement over {} is {:.4g}, under the {:g} required "
+                               "{} over {}: {:.4g}, under the {:g} required "
                                "(--min-agreement)",
                                score.title, counted(found.inputs, "input"), score.value, threshold);
   return judgement;

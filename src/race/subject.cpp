@@ -1,6 +1,7 @@
 #include "race/subject.h"
 
 #include "formats/onnx.h"
+#include "workload/settings_file.h"
 
 namespace runoff {
 namespace {
@@ -22,6 +23,15 @@ std::vector<ShapeSpec> built_shapes(const TorchForm& torch) {
 
 }  // namespace
 
+Settings users_settings(const SubjectOptions& options) {
+  Settings settings =
+      options.settings_file.empty() ? Settings() : read_settings_file(options.settings_file);
+  settings.insert(settings.end(), options.settings.begin(), options.settings.end());
+  // A mistake should not wait for a download or an export.
+  resolve_processing({}, settings);
+  return settings;
+}
+
 SourceRequest source_request(const SubjectOptions& options) {
   SourceRequest request{.name = options.model, .weights = options.weights, .opset = options.opset};
   for (const std::string& shape : options.shapes) {
@@ -31,6 +41,7 @@ SourceRequest source_request(const SubjectOptions& options) {
 }
 
 Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress) {
+  const Settings settings = users_settings(options);
   Subject subject{.source = source_request(options)};
   subject.source.env = torch_env;
   subject.files = resolve_source(subject.source, progress);
@@ -47,7 +58,8 @@ Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Pr
                                      .inputs = options.inputs,
                                      .expected = options.expected,
                                      .example = torch ? torch->example : Path(),
-                                     .seed = options.seed});
+                                     .seed = options.seed,
+                                     .processing = resolve_processing(subject.model, settings)});
   for (const std::string& note : subject.workload.notes) {
     progress.note(note);
   }
@@ -69,6 +81,10 @@ WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& opt
       .distinct_shapes = std::ssize(workload.shapes),
       .fixed_shapes = workload.can_fix_shapes(),
       .task = workload.processing.task == Task::none ? "" : task_name(workload.processing.task)};
+  if (workload.has_processing()) {
+    record.processing =
+        describe_processing(workload.processing, workload.corpus->content() == Content::pictures);
+  }
   for (const auto& [location, path] : subject.model.data_files) {
     record.data_sha256[location] = os::file_sha256(path);
   }

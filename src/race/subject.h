@@ -4,6 +4,7 @@
 #include "graph/survey.h"
 #include "result/result.h"
 #include "sources/source.h"
+#include "workload/settings.h"
 #include "workload/workload.h"
 
 namespace runoff {
@@ -17,6 +18,8 @@ struct SubjectOptions {
   std::vector<std::string> inputs;
   std::vector<std::string> expected;
   uint64_t seed = 0;
+  std::string settings_file;
+  Settings settings;
 };
 
 struct Subject {
@@ -28,6 +31,8 @@ struct Subject {
   Workload workload;
 };
 
+// Those of the file, and then those of the options.
+Settings users_settings(const SubjectOptions& options);
 SourceRequest source_request(const SubjectOptions& options);
 // Tells `progress` what was assumed about the inputs.
 Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress);

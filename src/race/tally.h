@@ -19,10 +19,33 @@ class Tally {
   Agreement conclude() const;
 
  private:
+  struct Share {
+    double part = 0;
+    double whole = 0;
+
+    void add(double more, double of = 1) {
+      part += more;
+      whole += of;
+    }
+  };
+
+  void compare_classes(const Item& item, const Prediction& got, const Prediction& want);
+  void compare_boxes(const Item& item, const Prediction& got, const Prediction& want);
+  void compare_masks(const Item& item, const Mask& got, const Mask& want);
+  void compare_embeddings(const Item& item, const Prediction& got, const Prediction& want);
+  void compare_with_label(const Item& item, const Prediction& got);
+  void remember(WorstInput input);
+
   const Processing& processing_;
-  Agreement agreement_;
-  int64_t compared_ = 0;
-  int64_t same_ = 0;
+  int64_t inputs_ = 0;
+  // The task's two scores.
+  Share first_;
+  Share second_;
+  // For each class of a mask, the pixels that both give it, of those that either does.
+  std::map<uint16_t, Share> overlaps_;
+  Share top1_accuracy_;
+  Share top5_accuracy_;
+  std::vector<WorstInput> worst_;
 };
 
 }  // namespace runoff

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "report/table.h"
 #include "report/terminal.h"
@@ -6,25 +7,21 @@
 namespace runoff {
 namespace {
 
-// The headings of all the scores that any row has.
-void add_headings(const std::vector<Score>& scores, const char* kind,
-                  std::vector<std::string>& headings) {
+// Adds the titles that are new.
+void add_headings(const std::vector<Score>& scores, std::vector<std::string>& headings) {
   for (const Score& score : scores) {
-    if (const std::string heading = score.title + kind;
-        std::ranges::count(headings, heading) == 0) {
-      headings.push_back(heading);
+    if (std::ranges::count(headings, score.title) == 0) {
+      headings.push_back(score.title);
     }
   }
 }
 
-// Rounded down, so that 1 means all.
+// Rounded down, though not by the last bits of a float.
 Cell score_cell(const Agreement& agreement, const std::string& heading) {
-  for (const auto& [scores, kind] :
-       {std::pair(&agreement.scores, " agreement"), std::pair(&agreement.accuracy, " accuracy")}) {
-    for (const Score& score : *scores) {
-      if (score.title + kind == heading) {
-        return {text("{:.4f}", std::floor(score.value * 1e4 + 1e-2) / 1e4)};
-      }
+  for (const std::vector<Score>* scores : {&agreement.scores, &agreement.accuracy}) {
+    if (const auto found = std::ranges::find(*scores, heading, &Score::title);
+        found != scores->end()) {
+      return {text("{:.4f}", std::floor(found->value * 1e4 + 1e-2) / 1e4)};
     }
   }
   return {};
@@ -35,19 +32,24 @@ Cell score_cell(const Agreement& agreement, const std::string& heading) {
 std::string render_agreement(const Result& result, const Style& style) {
   std::vector<std::string> headings;
   int64_t inputs = 0;
+  int64_t labelled = 0;
   for (const Contestant& row : result.contestants) {
     if (row.agreement) {
-      add_headings(row.agreement->scores, " agreement", headings);
+      add_headings(row.agreement->scores, headings);
       inputs = std::max(inputs, row.agreement->inputs);
+      labelled = std::max(labelled, row.agreement->labelled);
     }
   }
   for (const Contestant& row : result.contestants) {
-    add_headings(row.agreement.value_or(Agreement()).accuracy, " accuracy", headings);
+    add_headings(row.agreement.value_or(Agreement()).accuracy, headings);
   }
   if (headings.empty()) {
     return "";
   }
   std::vector<Column> columns = {{text("{}, {}", result.workload.task, counted(inputs, "input"))}};
+  if (labelled > 0 && labelled < inputs) {
+    columns[0].heading += text(", {} labelled", labelled);
+  }
   for (const std::string& heading : headings) {
     columns.push_back({heading, Align::right});
   }

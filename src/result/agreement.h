@@ -11,7 +11,7 @@ namespace runoff {
 
 // At most 1, which is best.
 struct Score {
-  // In the result, as "top1"; and for people, as "top-1".
+  // In the result, as "top1"; and for people, as "top-1 agreement".
   std::string key;
   std::string title;
   double value = 0;

@@ -5,20 +5,16 @@
 namespace runoff {
 namespace {
 
-std::string compact(const Document& value) {
-  return value.dump(-1, ' ', false, Document::error_handler_t::replace);
-}
-
 void write_pretty(const Document& value, const std::string& indent, std::string& out) {
   const auto is_plain = [](const Document& item) { return item.is_primitive(); };
   if (value.empty() || (!value.is_object() && std::all_of(value.begin(), value.end(), is_plain))) {
-    out += compact(value);
+    out += compact_json(value);
     return;
   }
   const std::string inner = indent + "  ";
   const char* before = value.is_object() ? "{\n" : "[\n";
   for (const auto& item : value.items()) {
-    out += before + inner + (value.is_object() ? compact(item.key()) + ": " : "");
+    out += before + inner + (value.is_object() ? compact_json(item.key()) + ": " : "");
     write_pretty(item.value(), inner, out);
     before = ",\n";
   }
@@ -156,6 +152,7 @@ Document workload_json(const WorkloadRecord& workload) {
           {"fixed_shapes", workload.fixed_shapes},
           {"timed_samples", timed},
           {"task", workload.task.empty() ? Document() : Document(workload.task)},
+          {"processing", workload.processing},
           {"outputs", workload.outputs},
           {"outputs_left_out", workload.outputs_left_out},
           {"file", workload.file},
@@ -197,6 +194,10 @@ Document comparisons_json(const std::vector<Comparison>& comparisons) {
 }
 
 }  // namespace
+
+std::string compact_json(const Document& document) {
+  return document.dump(-1, ' ', false, Document::error_handler_t::replace);
+}
 
 std::string pretty_json(const Document& document) {
   std::string out;

@@ -16,6 +16,8 @@ Document or_null(const std::optional<T>& value) {
 
 Document machine_json(const os::Machine& machine, const std::vector<std::string>& cpu_features);
 
+// On one line. Broken UTF-8 is replaced.
+std::string compact_json(const Document& document);
 // Indented, but with each list of plain values on one line, since a result holds long ones.
 std::string pretty_json(const Document& document);
 

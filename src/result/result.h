@@ -222,6 +222,7 @@ struct WorkloadRecord {
   std::vector<TimedSample> timed_samples;
   // Empty if there is none.
   std::string task;
+  std::map<std::string, std::string> processing;
   std::vector<std::string> outputs;
   std::vector<std::string> outputs_left_out;
 };

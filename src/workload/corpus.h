@@ -19,14 +19,17 @@ class Request {
   virtual Prepared preprocess() = 0;
 };
 
+enum class Content { arrays, pictures, text };
+
 // It need not supply every input of the model, but supplies the same ones for each sample.
 class Corpus {
  public:
   virtual ~Corpus() = default;
 
   virtual size_t size() const = 0;
-  // Pictures or text, which only processing turns into tensors.
-  virtual bool is_raw() const { return false; }
+  virtual Content content() const { return Content::arrays; }
+  // Only processing turns it into tensors.
+  bool is_raw() const { return content() != Content::arrays; }
   virtual std::string name(size_t sample) const;
   // Quick: it decodes no picture.
   virtual std::vector<ShapeSpec> shapes(size_t sample) const = 0;

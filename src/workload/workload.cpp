@@ -9,6 +9,7 @@
 #include "workload/data_files.h"
 #include "workload/generate.h"
 #include "workload/shapes.h"
+#include "workload/tasks/classes.h"
 
 namespace runoff {
 namespace {
@@ -147,6 +148,41 @@ void read_expected(const WorkloadRequest& request, Workload& workload) {
   }
 }
 
+// Of a classifier whose first output of floats has a fixed width.
+std::optional<int64_t> declared_class_count(const Workload& workload) {
+  const std::string& name = workload.processing.outputs.output;
+  for (const ValueInfo& output : workload.outputs) {
+    if (name.empty() ? is_floating(output.dtype) : output.name == name) {
+      const bool known =
+          output.dimensions && output.dimensions->size() == 2 && output.dimensions->back().known();
+      return known ? std::optional(std::max<int64_t>(output.dimensions->back().size, 2))
+                   : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+void settle_processing(const Processing& processing, Workload& workload) {
+  workload.processing = processing;
+  // Predictions on generated values mean nothing, and arrays may be meant for the model alone.
+  if (!workload.has_data || !(processing.asked_for || workload.corpus->is_raw())) {
+    workload.processing.task = Task::none;
+  }
+  if (!workload.has_data && processing.asked_for && processing.task != Task::none) {
+    workload.notes.emplace_back("--task has no effect without --input");
+  }
+  std::set<std::string> labels;
+  for (size_t sample = 0; workload.processing.task == Task::classify && sample < workload.size();
+       ++sample) {
+    for (const Item& item : workload.corpus->items(sample)) {
+      labels.insert(item.label);
+    }
+  }
+  labels.erase("");
+  workload.processing.class_of_label =
+      match_labels(labels, processing.classes, declared_class_count(workload), workload.notes);
+}
+
 }  // namespace
 
 Sample Workload::sample(size_t index) const {
@@ -230,11 +266,7 @@ Workload build_workload(const Graph& graph, const WorkloadRequest& request) {
   if (!request.expected.empty()) {
     read_expected(request, workload);
   }
-  workload.processing = request.processing;
-  // Predictions on generated values mean nothing, and arrays may be meant for the model alone.
-  if (!workload.has_data || !(request.processing.asked_for || workload.corpus->is_raw())) {
-    workload.processing.task = Task::none;
-  }
+  settle_processing(request.processing, workload);
   return workload;
 }
 

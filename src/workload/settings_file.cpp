@@ -1,0 +1,177 @@
+#include "workload/settings_file.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+namespace runoff {
+namespace {
+
+// The parser recurses once for each part of a dotted key, and a setting has none.
+constexpr int64_t max_dots_in_key = 64;
+
+std::optional<std::string> plain_value(const toml::node& node) {
+  if (const auto* words = node.as_string()) {
+    return words->get();
+  }
+  if (const auto* whole = node.as_integer()) {
+    return text("{}", whole->get());
+  }
+  if (const auto* number = node.as_floating_point()) {
+    return text("{}", number->get());
+  }
+  if (const auto* truth = node.as_boolean()) {
+    return text("{}", truth->get());
+  }
+  return std::nullopt;
+}
+
+Setting to_setting(const toml::key& key, const toml::node& node, const std::string& name) {
+  Setting setting{
+      .key = std::string(key.str()),
+      .is_list = node.is_array(),
+      .origin = text("{}, line {}: {}", name, key.source().begin.line, one_line(key.str(), 40))};
+  const auto add = [&](const toml::node& member) {
+    const std::optional<std::string> value = plain_value(member);
+    if (!value) {
+      throw InputError(
+          "{} must be a word, a number, or a list of them; write each setting as key = value, "
+          "with no [section]",
+          setting.origin);
+    }
+    setting.values.push_back(*value);
+  };
+  if (const toml::array* list = node.as_array()) {
+    std::for_each(list->begin(), list->end(), add);
+  } else {
+    add(node);
+  }
+  return setting;
+}
+
+void require_shallow_keys(std::string_view toml, const std::string& name) {
+  int64_t dots = 0;
+  char quote = 0;
+  for (size_t at = 0; at < toml.size(); ++at) {
+    const char letter = toml[at];
+    if (letter == '\n' || (quote == 0 && (letter == ',' || letter == '='))) {
+      dots = 0;
+      quote = 0;
+    } else if (quote != 0) {
+      at += quote == '"' && letter == '\\' ? 1 : 0;
+      quote = letter == quote ? '\0' : quote;
+    } else if (letter == '"' || letter == '\'') {
+      quote = letter;
+    } else if (letter == '#') {
+      at = std::min(toml.find('\n', at), toml.size()) - 1;
+    } else if (letter == '.' && ++dots > max_dots_in_key) {
+      throw InputError("{} has a key of more than {} parts", name, max_dots_in_key);
+    }
+  }
+}
+
+// Python's spelling of a dictionary, as in {0: 'person', 1: "potter's wheel"}.
+std::vector<std::string> quoted_values(std::string_view dictionary) {
+  std::vector<std::string> values;
+  char quote = 0;
+  for (size_t at = 0; at < dictionary.size(); ++at) {
+    const char letter = dictionary[at];
+    if (quote == 0) {
+      if (letter == '\'' || letter == '"') {
+        quote = letter;
+        values.emplace_back();
+      }
+    } else if (letter == quote) {
+      quote = 0;
+    } else {
+      at += letter == '\\' && at + 1 < dictionary.size() ? 1 : 0;
+      values.back() += dictionary[at];
+    }
+  }
+  return values;
+}
+
+Settings ultralytics_settings(const std::map<std::string, std::string>& metadata) {
+  const auto value = [&](const char* key) {
+    return metadata.contains(key) ? metadata.at(key) : "";
+  };
+  const std::string task = value("task");
+  // Of a model for instance segmentation, the boxes are decoded.
+  const bool has_boxes = task == "detect" || task == "segment";
+  if (value("author") != "Ultralytics" || (!has_boxes && task != "classify")) {
+    return {};
+  }
+  Settings settings;
+  const auto set = [&](const std::string& key, std::vector<std::string> values) {
+    settings.push_back({key, std::move(values), true, "the model's metadata: " + key});
+  };
+  set("task", {has_boxes ? "detect" : "classify"});
+  set("classes", quoted_values(value("names")));
+  set("mean", {"0"});
+  set("std", {"1"});
+  set("crop_fraction", {"1"});
+  if (const std::string size = value("imgsz"); size.size() > 2) {
+    set("size", split(size.substr(1, size.size() - 2), ','));
+  }
+  return settings;
+}
+
+}  // namespace
+
+Settings parse_settings(std::string_view toml, const std::string& name) {
+  if (toml.size() > max_settings_bytes) {
+    throw InputError("{} is larger than the limit of 4 MiB for settings", name);
+  }
+  require_shallow_keys(toml, name);
+  toml::table table;
+  try {
+    table = toml::parse(toml);
+  } catch (const toml::parse_error& error) {
+    throw InputError("{}, line {}: {}; it must be TOML in UTF-8, as in task = \"classify\"", name,
+                     error.source().begin.line, one_line(error.description(), 200));
+  }
+  Settings settings;
+  for (const auto& [key, node] : table) {
+    settings.push_back(to_setting(key, node, name));
+  }
+  return settings;
+}
+
+Settings read_settings_file(const Path& file) {
+  std::vector<std::string> keys;
+  for (const SettingKind& kind : setting_kinds()) {
+    keys.emplace_back(kind.key);
+  }
+  Settings settings = parse_settings(read_text_file(file), file.string());
+  for (Setting& setting : settings) {
+    // As the option is spelled.
+    std::ranges::replace(setting.key, '-', '_');
+    if (std::ranges::count(keys, setting.key) == 0) {
+      throw InputError("{} is no setting; the nearest is {}", setting.origin,
+                       nearest_word(lower(setting.key), keys));
+    }
+    setting.folder = file.parent_path();
+  }
+  return settings;
+}
+
+Settings model_settings(const Model& model) {
+  const auto found = model.metadata.find(settings_metadata_key);
+  return found == model.metadata.end() ? ultralytics_settings(model.metadata)
+                                       : parse_settings(found->second, "the model's own settings");
+}
+
+std::string read_text_file(const Path& file) {
+  const os::MappedFile mapped(file);
+  std::string_view content = as_text(mapped.bytes());
+  if (content.size() > max_text_file_bytes) {
+    throw InputError("{} is larger than the limit of 256 MiB for a text file", file.string());
+  }
+  if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
+    throw InputError("{} is in UTF-16; save it as UTF-8", file.string());
+  }
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return std::string(content.substr(content.starts_with(mark) ? mark.size() : 0));
+}
+
+}  // namespace runoff
