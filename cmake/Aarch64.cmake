@@ -6,5 +6,7 @@ set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
 set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64)
-# The engine does not use zlib, so the target's copy need not be there.
+# The engine uses none of these, so the target's copies need not be there.
+set(RUNOFF_JPEG_LIBRARY jpeg CACHE STRING "")
+set(RUNOFF_UTF8PROC_LIBRARY utf8proc CACHE STRING "")
 set(RUNOFF_ZLIB_LIBRARY z CACHE STRING "")

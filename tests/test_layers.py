@@ -24,7 +24,9 @@ LINES = [
 ]
 HEIGHT = {folder: height for height, line in enumerate(LINES) for folder in line.split()}
 
-LIBRARY_HEADER = re.compile(r"(CLI|boost|fmt|hwy|nlohmann|protozero|toml\+\+)/.*|zlib\.h")
+LIBRARY_HEADER = re.compile(
+    r"(CLI|boost|fmt|hwy|nlohmann|protozero|stb|toml\+\+)/.*|(jerror|jpeglib|utf8proc|zlib)\.h"
+)
 STANDARD_HEADER = re.compile(r"(?!csignal$)[a-z_]+")
 # A standard header often declares the system's functions too, so calls are looked for as well.
 SYSTEM_CALL = re.compile(

@@ -1,7 +1,8 @@
 # Installs what a checkout needs. Sourced by ./dev; all that it prints goes to stderr.
 
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libprotozero-dev
-  libhwy-dev libboost-dev libtomlplusplus-dev zlib1g-dev curl ca-certificates)
+  libhwy-dev libboost-dev libtomlplusplus-dev libstb-dev libjpeg-dev libutf8proc-dev zlib1g-dev curl
+  ca-certificates)
 test_packages=(libgtest-dev libgmock-dev python3 python3-venv git)
 lint_packages=(clang-format clang-tidy)
 # OpenCV, which Ultralytics imports, needs libgl1.
@@ -15,7 +16,8 @@ list_requirements() {
   cat >&2 <<'END'
 dev: runoff builds with these; install the missing ones with your system's package manager:
   a C++20 compiler (GCC 12 or Clang 14, or later), CMake 3.22 or later, and Ninja
-  the headers of CLI11, {fmt}, nlohmann/json, toml++, protozero, Google Highway and Boost; zlib
+  the headers of CLI11, {fmt}, nlohmann/json, toml++, protozero, stb, Google Highway and Boost
+  zlib, libjpeg-turbo and utf8proc
   for the tests: GoogleTest with GoogleMock, and Python 3.10 or later
 END
 }

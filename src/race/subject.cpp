@@ -57,6 +57,7 @@ Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Pr
                                     {.shapes = torch ? built_shapes(*torch) : subject.source.shapes,
                                      .inputs = options.inputs,
                                      .expected = options.expected,
+                                     .labels = options.labels,
                                      .example = torch ? torch->example : Path(),
                                      .seed = options.seed,
                                      .processing = resolve_processing(subject.model, settings)});

@@ -17,6 +17,7 @@ struct SubjectOptions {
   std::vector<std::string> shapes;
   std::vector<std::string> inputs;
   std::vector<std::string> expected;
+  std::string labels;
   uint64_t seed = 0;
   std::string settings_file;
   Settings settings;

@@ -13,6 +13,8 @@ struct WorkloadRequest {
   std::vector<ShapeSpec> shapes;
   std::vector<std::string> inputs;
   std::vector<std::string> expected;
+  // A CSV table of the right classes.
+  Path labels;
   // An .npz of inputs that came with the model.
   Path example;
   uint64_t seed = 0;
