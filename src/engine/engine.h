@@ -68,7 +68,7 @@ class Engine {
 
   // Inputs and outputs are in the graph's order. The outputs are valid until the next run or
   // prepare starts, so clone one to feed it back. With shapes that it has planned for, a run
-  // allocates nothing and takes no lock.
+  // allocates nothing and takes no lock, unless a Winograd step meets a value that is not finite.
   const std::vector<Tensor>& run(std::span<const Tensor> inputs);
   // One run, step by step.
   std::vector<StepProfile> profile(std::span<const Tensor> inputs);

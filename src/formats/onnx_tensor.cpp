@@ -206,10 +206,14 @@ std::pair<std::string, StoredTensor> parse_tensor(protozero::data_view bytes, St
     if (!plain) {
       throw UnsupportedError("tensor \"{}\" has type {}", name, dtype_name(type.dtype));
     }
+    if (file) {
+      file->require_unchanged();
+    }
     return raw ? Tensor::from_bytes(type, *raw, file) : decode_typed_fields(bytes, type, name);
   };
   if (file) {
     stored.release = [file](Bytes part) { file->release(part); };
+    stored.require_unchanged = [file] { file->require_unchanged(); };
   }
   return {name, std::move(stored)};
 }

@@ -43,6 +43,8 @@ struct StoredTensor {
   Bytes raw;
   // Gives back the memory that reading a part of `raw` took.
   std::function<void(Bytes)> release = [](Bytes) {};
+  // Throws if `raw` is no longer what was loaded. `load` calls it too.
+  std::function<void()> require_unchanged = [] {};
 
   static StoredTensor of(const Tensor& tensor);
 };

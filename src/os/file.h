@@ -24,9 +24,15 @@ class MappedFile {
   Bytes bytes() const { return bytes_; }
   // Gives back the memory of a part that was read. It stays readable.
   void release(Bytes part) const;
+  // Throws InputError if the file has been overwritten. One that was replaced by a rename, or
+  // deleted, still reads as it did.
+  void require_unchanged() const;
 
  private:
   Bytes bytes_;
+  Path path_;
+  std::pair<uint64_t, uint64_t> identity_;
+  int64_t modified_ns_ = 0;
 };
 
 // A file open for writing at any offset.

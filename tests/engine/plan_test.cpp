@@ -88,6 +88,15 @@ TEST(CostModel, TakesSmallerTilesWhereWeightsOutweighTheImage) {
   EXPECT_EQ(method(128, 2), "direct");
 }
 
+TEST(CostModel, CountsDirectlySoThatZerosAreExact) {
+  for (const double weight : {1.0, 1.0 / 9}) {
+    Network network;
+    const std::string ones = network.constant(network.uniform({32, 32, 3, 3}, weight, weight));
+    network.output(network.node("Conv", {network.input({1, 32, 48, 48}), ones}));
+    EXPECT_EQ(network.methods().at(1), "direct");
+  }
+}
+
 Network small_cnn() {
   Network network;
   std::string x = network.node("Relu", {network.conv(network.input({1, 3, 12, 12}), 3, 16)});
@@ -111,6 +120,25 @@ TEST(Plans, SharePackedWeightsAndAreBoundedInNumber) {
   }
   EXPECT_EQ(engine->memory_use().plans, max_plans);
   EXPECT_EQ(engine->memory_use().packed_bytes, packed_bytes);
+}
+
+TEST(Plans, ShareTheWeightsOfALoneBatchNormalization) {
+  Network network;
+  network.output(network.batch_normalization(network.input({1, 32, 8, 8}), 32));
+  const auto engine = network.load();
+  engine->prepare({{DType::float32, {1, 32, 8, 8}}});
+  const size_t packed_bytes = engine->memory_use().packed_bytes;
+  engine->prepare({{DType::float32, {2, 32, 8, 8}}});
+  EXPECT_EQ(engine->memory_use().packed_bytes, packed_bytes);
+}
+
+TEST(Plans, PackNoWeightsFromAFileThatChanged) {
+  Network network;
+  network.output(network.conv(network.input({1, 16, 8, 8}), 16, 16));
+  for (auto& [name, weight] : network.model.graph.weights) {
+    weight.require_unchanged = [] { throw InputError("changed"); };
+  }
+  EXPECT_THROW(network.run(), InputError);
 }
 
 TEST(Plans, GiveBackTheArenaOfOneThatIsDropped) {

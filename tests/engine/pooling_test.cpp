@@ -1,4 +1,5 @@
 // Pooling, and the means of whole images.
+#include "engine/cpu/sliding.h"
 #include "engine/properties.h"
 
 namespace runoff::engine {
@@ -19,6 +20,25 @@ TEST(Pooling, MatchesTheReference) {
     network.output(network.node("ReduceMean", {image, network.integers(axes)},
                                 {{"keepdims", network.between(0, 1)}}));
   });
+}
+
+TEST(Pooling, SharesTheChannelsOfOnePixelAmongThreads) {
+  Network network;
+  const std::string image = network.input({1, 333, 40, 40});
+  network.output(network.node("GlobalAveragePool", {image}));
+  network.output(network.node("GlobalMaxPool", {image}));
+  EXPECT_TRUE(network.matches_reference({.threads = 3}));
+  EXPECT_EQ(cpu::channels_per_task({.channels = 2048}, 1, 8, 64), 32);
+  EXPECT_EQ(cpu::channels_per_task({.channels = 2048}, 64, 8, 64), 2048);
+}
+
+TEST(Pooling, KeepsTheMeanOfALongSignal) {
+  for (const Shape& shape : {Shape{1, 1, 1'000'000}, Shape{1, 1, 1'000'000, 1}}) {
+    Network network;
+    network.output(
+        network.node("GlobalAveragePool", {network.input(network.uniform(shape, 0.1, 0.1001))}));
+    EXPECT_TRUE(network.matches_reference({}, 2e-5));
+  }
 }
 
 }  // namespace

@@ -126,6 +126,20 @@ TEST_F(Onnx, ExternalWeightsAreFoundBesideALinkOrItsTarget) {
   EXPECT_EQ(read_onnx(link).data_files.at("m.data"), std::filesystem::canonical(data));
 }
 
+TEST_F(Onnx, WeightsOutliveTheirFileButRefuseOneThatIsOverwritten) {
+  const Path data = put("w.data", bytes_of<float>({1, 2}));
+  const Path file =
+      put("m.onnx", model(weight(tensor("w", two_floats_, external("location", "w.data")))));
+  const Model first = read_onnx(file);
+  os::write_atomically(data, bytes_of<float>({3, 4}));
+  EXPECT_EQ(values_of(first.graph.weights.at("w").load()), (Values{1, 2}));
+
+  const Model second = read_onnx(file);
+  std::filesystem::resize_file(data, 0);
+  EXPECT_TRUE(fails_with("w.data changed", second.graph.weights.at("w").load));
+  EXPECT_TRUE(fails_with("w.data changed", second.graph.weights.at("w").require_unchanged));
+}
+
 TEST_F(Onnx, ALocationOutsideTheFolderIsRefused) {
   const Path data = put("w.data", bytes_of<float>({1, 2}));
   for (const std::string& location :

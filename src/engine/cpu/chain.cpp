@@ -6,8 +6,6 @@
 namespace runoff::engine::cpu {
 namespace {
 
-constexpr int64_t float_bytes = sizeof(float);
-
 struct Links {
   std::optional<Convolution> before;
   Convolution middle;
@@ -219,10 +217,7 @@ class Search {
   }
 
   static bool is_pointwise(const Convolution& dense) {
-    const auto is_single = [](const ops::WindowAxis& axis) {
-      return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
-    };
-    return dense.groups == 1 && is_single(dense.height) && is_single(dense.width);
+    return dense.groups == 1 && dense.height.is_single() && dense.width.is_single();
   }
 
   bool may_come_before(const Convolution& dense) const {

@@ -2,6 +2,7 @@
 #include "engine/cpu/convolution.h"
 
 #include "engine/cpu/kernels.h"
+#include "engine/cpu/packing.h"
 #include "engine/cpu/phases.h"
 #include "engine/cpu/strips.h"
 
@@ -61,7 +62,7 @@ int64_t choose_winograd_tile(const Convolution& problem, const Target& target) {
   };
   const auto is_affordable = [&](int64_t tile) {
     const int64_t added = winograd_depth(problem, tile) - problem.taps() * problem.channels;
-    return added * problem.filters * int64_t{sizeof(float)} <= problem.most_added_bytes;
+    return added * problem.filters * float_bytes <= problem.most_added_bytes;
   };
   int64_t best = 0;
   double best_cycles =
@@ -88,7 +89,12 @@ Routine prepare_convolution(const Convolution& problem, const Target& target) {
     return prepare_dots(problem, target);
   }
   const int64_t tile = choose_winograd_tile(problem, target);
-  return tile == 0 ? prepare_direct(problem, target) : prepare_winograd(problem, tile, target);
+  // A sum that counts, such as that of a mask, is compared or divided by, so its zeros must be
+  // exact.
+  if (tile == 0 || (!target.winograd_tile && FilterReader(problem).only_count())) {
+    return prepare_direct(problem, target);
+  }
+  return prepare_winograd(problem, tile, target);
 }
 
 Convolution describe_convolution(const Call& call) {

@@ -11,7 +11,6 @@ namespace {
 // and the rows' inputs. The smallest L2 to allow for has 512 KiB.
 constexpr int64_t block_bytes = int64_t{64} << 10U;
 constexpr int64_t input_bytes = int64_t{256} << 10U;
-constexpr int64_t float_bytes = sizeof(float);
 
 // An input of few channels is first copied to channels-last rows with the padding in place. Each
 // row of a window is then one segment, long enough for the inner loop.

@@ -1,6 +1,7 @@
 #include "engine/cpu/packing.h"
 
 #include <array>
+#include <cmath>
 #include <cstring>
 
 namespace runoff::engine::cpu {
@@ -56,6 +57,7 @@ int64_t Panels::paid_columns() const {
 
 FilterReader::FilterReader(const Convolution& convolution)
     : filters_(convolution.weights), taps_(convolution.taps()), bytes_(filters_.source->raw) {
+  filters_.source->require_unchanged();
   if (bytes_.size() != filters_.source->type.byte_size()) {
     decoded_ = filters_.source->load();
     bytes_ = decoded_.bytes();
@@ -66,7 +68,6 @@ void FilterReader::read(const Panels::Panel& panel, Range channels, float* targe
                         int64_t tap_stride) const {
   // Filters often lie a multiple of 4 KiB apart, and L1 holds eight such lines at once.
   constexpr int64_t together = 8;
-  constexpr int64_t float_bytes = sizeof(float);
   const int64_t filter_bytes = filters_.filter_stride * float_bytes;
   for (int64_t column = 0; column < panel.width; column += together) {
     const int64_t first = std::min(panel.filters.first + column, panel.filters.last - 1);
@@ -97,6 +98,20 @@ void FilterReader::read(const Panels::Panel& panel, Range channels, float* targe
       }
     }
   }
+}
+
+bool FilterReader::only_count() const {
+  float first = 0;
+  bool whole = true;
+  bool alike = true;
+  for (size_t at = 0; at < bytes_.size() && (whole || alike); at += sizeof(float)) {
+    float weight = 0;
+    std::memcpy(&weight, bytes_.data() + at, sizeof(float));
+    first = first == 0 ? weight : first;
+    whole = whole && weight == std::trunc(weight);
+    alike = alike && (weight == first || weight == 0);
+  }
+  return whole || alike;
 }
 
 void FilterReader::release(Range filters) const {

@@ -48,6 +48,8 @@ class FilterReader {
   // Writes scaled weights to target[tap * tap_stride + channel * panel.width + filter], where
   // channel and filter count from the first of their ranges, and zeros to the padding.
   void read(const Panels::Panel& panel, Range channels, float* target, int64_t tap_stride) const;
+  // Whether all weights are whole numbers, or all alike but for zeros, as no trained ones are.
+  bool only_count() const;
   // Gives back the file's pages that held these filters, unless others lie in between.
   void release(Range filters) const;
   void release_all() const;

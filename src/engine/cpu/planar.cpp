@@ -9,11 +9,8 @@ namespace {
 
 bool accepts(const Call& call) {
   const ops::Window window = ops::convolution_window(call);
-  const auto is_single = [](const ops::WindowAxis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.output == axis.input;
-  };
-  return convolution.accepts(call) && call.shape(1)[0] == 1 && is_single(window.height) &&
-         is_single(window.width);
+  return convolution.accepts(call) && call.shape(1)[0] == 1 && window.height.is_single() &&
+         window.width.is_single();
 }
 
 // The layout is not known when a kernel is chosen, so this one hands the other cases on.

@@ -1,4 +1,6 @@
 // MaxPool, AveragePool, and the mean or maximum over a whole image, on channels-last data.
+#include <cmath>
+
 #include "engine/cpu/kernels.h"
 #include "engine/cpu/sliding.h"
 #include "engine/ops/ops.h"
@@ -13,8 +15,8 @@ bool accepts(const Call& call) {
   }
   std::vector<bool> spatial(rank, true);
   spatial[0] = spatial[1] = false;
-  return !call.operation().definition->name.starts_with("Reduce") ||
-         ops::reduced_axes(call) == spatial;
+  const bool names_axes = call.operation().is("ReduceMax") || call.operation().is("ReduceMean");
+  return !names_axes || ops::reduced_axes(call) == spatial;
 }
 
 Layouts layouts(const Call& /*call*/) {
@@ -33,15 +35,20 @@ ops::Window window_of(const Call& call) {
 
 Routine prepare(const Call& call, const Target& target) {
   const ops::Window window = window_of(call);
+  constexpr int64_t least_block_taps = 64;
+  const auto root = static_cast<int64_t>(std::sqrt(window.kernel_size()));
   const WindowRow geometry{
       .stride = call.input(0).pixel_stride(),
       .channels = call.shape(0)[1],
       .height = window.height,
       .width = window.width,
       .counts_padding = call.operation().is("AveragePool") && call.flag("count_include_pad"),
+      .block_taps = std::max(least_block_taps, root),
       .epilogue = {.output_stride = call.output().pixel_stride()}};
   const Simd& simd = target.simd;
-  const bool takes_maximum = call.operation().definition->name.find("Max") != std::string::npos;
+  const Operation& operation = call.operation();
+  const bool takes_maximum =
+      operation.is("MaxPool") || operation.is("GlobalMaxPool") || operation.is("ReduceMax");
   const auto reduce_row = takes_maximum ? simd.max_pool : simd.average_pool;
   const Kernel kernel = [=, batch = call.shape(0)[0], lanes = simd.lanes](const Buffers& buffers) {
     WindowRow first = geometry;

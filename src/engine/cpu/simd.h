@@ -102,6 +102,7 @@ struct WindowRow {
   ops::WindowAxis height, width;
   int64_t row = 0;
   bool counts_padding = false;     // For an average.
+  int64_t block_taps = 1;          // For an average: how many it sums before it starts afresh.
   const float* weights = nullptr;  // For a convolution: [tap][channels, padded to whole vectors].
   Epilogue epilogue;
 };

@@ -13,6 +13,8 @@ namespace runoff::engine::cpu {
 
 using ops::Range;
 
+inline constexpr int64_t float_bytes = sizeof(float);
+
 // To hand tasks to spinning threads and to learn that they are done.
 inline constexpr double fork_cycles = 6000;
 // What one core draws from main memory, and from the cache that it shares with others.

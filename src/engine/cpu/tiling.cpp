@@ -3,7 +3,6 @@
 namespace runoff::engine::cpu {
 namespace {
 
-constexpr int64_t float_bytes = sizeof(float);
 constexpr int64_t line_floats = tensor_alignment / sizeof(float);
 
 // An odd number of cache lines, so that the points of a tile fall into different sets.

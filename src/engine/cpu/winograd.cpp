@@ -10,7 +10,6 @@
 namespace runoff::engine::cpu {
 namespace {
 
-constexpr int64_t float_bytes = sizeof(float);
 constexpr int64_t most_tiles = Tiling::most_tiles;
 // That a tile reads: 11 by 11, at stride 2.
 constexpr int64_t most_pixels = 121;

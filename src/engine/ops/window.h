@@ -32,6 +32,8 @@ struct WindowAxis {
   int64_t pad_before = 0;
   int64_t pad_after = 0;
 
+  // Whether each output position reads its own input position and no other.
+  bool is_single() const { return kernel == 1 && stride == 1 && output == input; }
   // How far the window reaches, gaps included.
   int64_t extent() const { return (kernel - 1) * dilation + 1; }
   // The input position under a tap of the window of output position `at`.

@@ -197,16 +197,19 @@ class Fusion {
     const Shape& shape = call.shape(0);
     const auto is_finite = [](double scale) { return std::isfinite(static_cast<float>(scale)); };
     if (!affine || (shape.size() != 3 && shape.size() != 4) || element_count(shape) == 0 ||
-        !std::ranges::all_of(affine->scale, is_finite)) {
+        call.type(1).dtype != DType::float32 || !std::ranges::all_of(affine->scale, is_finite)) {
       return;
     }
-    Shape taps(shape.size(), 1);
+    // Its weights are the model's own gains, so that all plans share them once packed.
     const int64_t channels = shape[1];
-    taps[0] = channels;
-    operation.inputs = {
-        operation.inputs[0],
-        program_.add(Value::of(Tensor::of(DType::float32, taps, affine->scale))),
-        program_.add(Value::of(Tensor::of(DType::float32, {channels}, affine->shift)))};
+    Value gains = call.input(1);
+    gains.type.shape.resize(shape.size(), 1);
+    const double epsilon = ops::normalization_epsilon(call.node());
+    for (const double variance : call.input(4).load().to_vector<double>()) {
+      operation.fused.scale.push_back(static_cast<float>(1 / std::sqrt(variance + epsilon)));
+    }
+    operation.fused.shift.assign(affine->shift.begin(), affine->shift.end());
+    operation.inputs = {operation.inputs[0], program_.add(std::move(gains))};
     uses_.resize(program_.values.size());
     producers_.resize(program_.values.size());
     redefine(program_, operation, "Conv", {{"group", channels}});

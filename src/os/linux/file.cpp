@@ -21,6 +21,10 @@ constexpr mode_t ordinary_mode = 0666;
                     full ? "; free some space" : "");
 }
 
+int64_t modified_ns(const struct stat& facts) {
+  return facts.st_mtim.tv_sec * std::nano::den + facts.st_mtim.tv_nsec;
+}
+
 }  // namespace
 
 MappedFile::MappedFile(const Path& path) {
@@ -34,6 +38,9 @@ MappedFile::MappedFile(const Path& path) {
     throw InputError("{} is {}; give a file", path.string(),
                      S_ISDIR(facts.st_mode) ? "a folder" : "a pipe or a device");
   }
+  path_ = std::filesystem::absolute(path);
+  identity_ = {facts.st_dev, facts.st_ino};
+  modified_ns_ = modified_ns(facts);
   const auto size = static_cast<size_t>(facts.st_size);
   if (size == 0) {
     return;
@@ -61,6 +68,20 @@ void MappedFile::release(Bytes part) const {
   const size_t first = offset < reach ? 0 : (offset / reach - 1) * reach;
   const size_t end = std::min(bytes_.size(), offset + part.size() + reach);
   madvise(const_cast<std::byte*>(bytes_.data()) + first, end - first, MADV_DONTNEED);
+}
+
+void MappedFile::require_unchanged() const {
+  struct stat facts {};
+  if (stat(path_.c_str(), &facts) != 0 ||
+      identity_ != std::pair<uint64_t, uint64_t>(facts.st_dev, facts.st_ino)) {
+    return;
+  }
+  if (static_cast<size_t>(facts.st_size) != bytes_.size() || modified_ns(facts) != modified_ns_) {
+    throw InputError(
+        "{} changed while it was in use; load it again, and replace such a file by renaming "
+        "another over it",
+        path_.string());
+  }
 }
 
 WritableFile::WritableFile(const Path& path)

@@ -59,8 +59,9 @@ HWY_INLINE void reduce_block(const WindowRow& window, const Patch& patch, int64_
   const int64_t weight_stride = round_up(window.channels, lanes);
   const int64_t pixel_step = window.width.stride * window.stride;
   Vector results[size];
-  // An average adds up row by row, which keeps the rounding of a large window small.
+  // An average adds up in blocks, which keeps the rounding of a large window small.
   Vector totals[size];
+  int64_t left_in_block = window.block_taps;
   RUNOFF_UNROLL
   for (int64_t index = 0; index < size; ++index) {
     results[index] = splat(start);
@@ -80,19 +81,22 @@ HWY_INLINE void reduce_block(const WindowRow& window, const Patch& patch, int64_
             reduction == Reduction::weighted_sum ? window.weights + weight + offset : nullptr;
         results[index] = include<reduction>(results[index], value, weights);
       }
-    }
-    if constexpr (reduction == Reduction::average) {
-      RUNOFF_UNROLL
-      for (int64_t index = 0; index < size; ++index) {
-        totals[index] = hn::Add(totals[index], results[index]);
-        results[index] = splat(0);
+      if (reduction == Reduction::average && --left_in_block == 0) {
+        left_in_block = window.block_taps;
+        RUNOFF_UNROLL
+        for (int64_t index = 0; index < size; ++index) {
+          totals[index] = hn::Add(totals[index], results[index]);
+          results[index] = splat(0);
+        }
       }
     }
   }
   RUNOFF_UNROLL
   for (int64_t index = 0; index < size; ++index) {
-    finish<reduction>(window, reduction == Reduction::average ? totals[index] : results[index],
-                      patch.column + index / Vectors, channel + index % Vectors * lanes, count);
+    const Vector result =
+        reduction == Reduction::average ? hn::Add(totals[index], results[index]) : results[index];
+    finish<reduction>(window, result, patch.column + index / Vectors,
+                      channel + index % Vectors * lanes, count);
   }
 }
 
