@@ -10,7 +10,8 @@ namespace {
 constexpr const char* examples = R"(
   runoff export timm:resnet18.a1_in1k -o resnet18.onnx
   runoff export torchvision:resnet50 --weights mine.pth --opset 18 -o mine.onnx
-  runoff export net.py:build -i samples.npz -o net.onnx)";
+  runoff export net.py:build -i samples.npz -o net.onnx
+  runoff export net.py:build --task classify --classes names.txt -o net.onnx)";
 
 struct ExportCommand : RaceCommand {
   std::string output;
@@ -26,7 +27,8 @@ int export_model(const ExportCommand& command, const std::vector<std::string>& a
   if (const std::string objection = objection_to_export(result); !objection.empty()) {
     throw Error("{} was not written: {}", command.output, objection);
   }
-  for (const Path& file : copy_model(result.workload.file, command.output)) {
+  const Metadata processing = processing_to_export(command.race);
+  for (const Path& file : copy_model(result.workload.file, processing, command.output)) {
     print(stderr, text("Wrote {}.\n", printable(file.string())));
   }
   return has_failed(result) ? exit_check_failed : exit_done;
@@ -35,6 +37,7 @@ int export_model(const ExportCommand& command, const std::vector<std::string>& a
 Action define(Options& options) {
   const auto command = std::make_shared<ExportCommand>();
   command->race.timing = false;
+  command->race.subject.for_export = true;
   command->add_options(options);
   options.add_required({"-o,--output", "FILE", "The .onnx file to write (required)"},
                        command->output);

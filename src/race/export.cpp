@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "formats/onnx.h"
+#include "formats/onnx_edit.h"
+#include "race/field.h"
 
 namespace runoff {
 namespace {
@@ -38,7 +40,15 @@ std::string objection_to_export(const Result& checked) {
   return any_with(Status::inconclusive) ? "" : "it could not be checked";
 }
 
-std::vector<Path> copy_model(const Path& source, const Path& target) {
+Metadata processing_to_export(const RaceOptions& options) {
+  SourceRequest request = source_request(options.subject);
+  request.env = torch_environment(parse_runtime_specs(options.runtimes));
+  // The check has filled the caches, and has told the user what there is to tell.
+  Progress silent;
+  return metadata_with_settings(read_model(resolve_source(request, silent)), request.settings);
+}
+
+std::vector<Path> copy_model(const Path& source, const Metadata& metadata, const Path& target) {
   std::vector<std::pair<Path, Path>> copies;
   for (const auto& [location, path] : read_onnx(source).data_files) {
     const Path copy = target.parent_path() / location;
@@ -49,14 +59,16 @@ std::vector<Path> copy_model(const Path& source, const Path& target) {
                        copy.string());
     }
   }
-  // The model comes last, so that it never stands without its weights.
-  copies.emplace_back(source, target);
   std::vector<Path> written;
   for (const auto& [from, to] : copies) {
     std::filesystem::create_directories(std::filesystem::absolute(to).parent_path());
     copy_atomically(from, to);
     written.push_back(to);
   }
+  // The model comes last, so that it never stands without its weights.
+  std::filesystem::create_directories(std::filesystem::absolute(target).parent_path());
+  copy_with_metadata(source, metadata, target);
+  written.push_back(target);
   return written;
 }
 

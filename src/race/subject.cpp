@@ -1,5 +1,7 @@
 #include "race/subject.h"
 
+#include <algorithm>
+
 #include "formats/onnx.h"
 #include "workload/settings_file.h"
 
@@ -9,10 +11,26 @@ namespace {
 // A trained model often has a few; they matter when they are common.
 constexpr double notable_denormal_share = 1e-3;
 
-// A PyTorch source was built for the shapes asked for, even where its ONNX file takes others too.
-std::vector<ShapeSpec> built_shapes(const TorchForm& torch) {
+bool is_open(const Dimension& dimension) {
+  return !dimension.name.empty();
+}
+
+std::vector<ValueInfo> with_open_sizes(std::vector<ValueInfo> values) {
+  for (ValueInfo& value : values) {
+    for (Dimension& dimension : *value.dimensions) {
+      dimension.size = is_open(dimension) ? -1 : dimension.size;
+    }
+  }
+  return values;
+}
+
+// A PyTorch source keeps to the shapes that it was built for, but where the user's data may vary.
+std::vector<ShapeSpec> built_shapes(const TorchForm& torch, bool has_data) {
   std::vector<ShapeSpec> specs;
   for (const ValueInfo& input : torch.inputs) {
+    if (has_data && std::ranges::any_of(*input.dimensions, is_open)) {
+      continue;
+    }
     specs.push_back({input.name, {}});
     for (const Dimension& dimension : *input.dimensions) {
       specs.back().shape.push_back(dimension.size);
@@ -33,36 +51,64 @@ Settings users_settings(const SubjectOptions& options) {
 }
 
 SourceRequest source_request(const SubjectOptions& options) {
-  SourceRequest request{.name = options.model, .weights = options.weights, .opset = options.opset};
+  SourceRequest request{.name = options.model,
+                        .weights = options.weights,
+                        .opset = options.opset,
+                        .settings = users_settings(options),
+                        .for_real_inputs = options.for_export || !options.inputs.empty()};
   for (const std::string& shape : options.shapes) {
     request.shapes.push_back(parse_shape_spec(shape));
   }
   return request;
 }
 
+Model read_model(const ModelFiles& files) {
+  Model model;
+  if (files.onnx.empty()) {
+    model.graph = {.inputs = with_open_sizes(files.torch->inputs),
+                   .outputs = with_open_sizes(files.torch->outputs)};
+  } else {
+    model = read_onnx(files.onnx);
+  }
+  // What a file says of itself outranks what lies beside it.
+  Metadata beside = to_metadata(files.processing);
+  if (!model_settings(model).empty()) {
+    beside.erase(settings_metadata_key);
+  }
+  model.metadata.merge(beside);
+  return model;
+}
+
 Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress) {
-  const Settings settings = users_settings(options);
   Subject subject{.source = source_request(options)};
   subject.source.env = torch_env;
   subject.files = resolve_source(subject.source, progress);
   const std::optional<TorchForm>& torch = subject.files.torch;
+  subject.model = read_model(subject.files);
   if (subject.files.onnx.empty()) {
-    subject.model.graph = {.inputs = torch->inputs, .outputs = torch->outputs};
     subject.survey.precision = torch->precision;
   } else {
-    subject.model = read_onnx(subject.files.onnx);
     subject.survey = survey_model(subject.model);
   }
-  subject.workload = build_workload(subject.model.graph,
-                                    {.shapes = torch ? built_shapes(*torch) : subject.source.shapes,
-                                     .inputs = options.inputs,
-                                     .expected = options.expected,
-                                     .labels = options.labels,
-                                     .example = torch ? torch->example : Path(),
-                                     .seed = options.seed,
-                                     .processing = resolve_processing(subject.model, settings)});
+  const bool has_data = !options.inputs.empty();
+  Processing processing = resolve_processing(subject.model, subject.source.settings);
+  // There the task is meant for the file.
+  processing.asked_for = processing.asked_for && (has_data || !options.for_export);
+  subject.workload =
+      build_workload(subject.model.graph,
+                     {.shapes = torch ? built_shapes(*torch, has_data) : subject.source.shapes,
+                      .inputs = options.inputs,
+                      .expected = options.expected,
+                      .labels = options.labels,
+                      .example = torch ? torch->example : Path(),
+                      .seed = options.seed,
+                      .processing = processing});
   for (const std::string& note : subject.workload.notes) {
     progress.note(note);
+  }
+  if (options.for_export || subject.workload.has_processing()) {
+    std::ranges::copy(subject.files.processing.warnings,
+                      std::back_inserter(subject.files.warnings));
   }
   return subject;
 }

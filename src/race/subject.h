@@ -21,6 +21,8 @@ struct SubjectOptions {
   uint64_t seed = 0;
   std::string settings_file;
   Settings settings;
+  // The model will be written to a file, which must suit inputs that are not given now.
+  bool for_export = false;
 };
 
 struct Subject {
@@ -35,6 +37,8 @@ struct Subject {
 // Those of the file, and then those of the options.
 Settings users_settings(const SubjectOptions& options);
 SourceRequest source_request(const SubjectOptions& options);
+// With its source's processing in its metadata. Just the signature, if the export failed.
+Model read_model(const ModelFiles& files);
 // Tells `progress` what was assumed about the inputs.
 Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress);
 

@@ -14,6 +14,7 @@ namespace runoff {
 inline constexpr const char* built_onnx_file = "model.onnx";
 inline constexpr const char* built_torch_file = "torch.json";
 inline constexpr const char* built_example_file = "example.npz";
+inline constexpr const char* built_tokenizer_file = "tokenizer.json";
 
 // Each maps a name to what it stood for during the build.
 struct Dependencies {
@@ -28,6 +29,13 @@ struct BuiltValue {
   Shape shape;
 };
 
+// An axis of an input or output that may have other sizes than it was built at.
+struct OpenAxis {
+  std::string value;
+  size_t axis = 0;
+  std::string name;
+};
+
 struct BuildRecord {
   std::vector<BuiltValue> inputs;
   std::vector<BuiltValue> outputs;
@@ -37,8 +45,11 @@ struct BuildRecord {
   // A download failed, so a later build may do better.
   bool provisional = false;
   std::vector<std::string> warnings;
+  std::map<std::string, std::vector<std::string>> settings;
+  std::vector<std::string> processing_warnings;
   Dependencies dependencies;
 
+  std::vector<OpenAxis> open_axes;
   std::string exporter;
   std::string export_error;
   // The process ended during the export, which need not happen again.

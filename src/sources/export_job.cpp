@@ -23,7 +23,8 @@ std::string package_of(const std::string& module) {
   return renamed.contains(module) ? renamed.at(module) : module;
 }
 
-Json job_request(const Origin& origin, const SourceRequest& request, const Path& folder) {
+Json job_request(const Origin& origin, const SourceRequest& request, const BuildPlan& plan,
+                 const Path& folder) {
   Json json;
   json["kind"] = builder_name(origin.kind);
   json["name"] = origin.name;
@@ -32,6 +33,10 @@ Json job_request(const Origin& origin, const SourceRequest& request, const Path&
       request.weights.empty() ? "" : std::filesystem::absolute(request.weights).string();
   json["opset"] = request.opset ? Json(*request.opset) : Json();
   json["folder"] = folder.string();
+  json["picture_size"] = plan.picture_size;
+  json["varying_pictures"] = plan.varying_pictures;
+  json["varying_text"] = plan.varying_text;
+  json["without_head"] = plan.without_head;
   json["shapes"] = Json::array();
   for (const ShapeSpec& spec : request.shapes) {
     json["shapes"].push_back({{"name", spec.name}, {"shape", spec.shape}});
@@ -93,6 +98,9 @@ class ExportJob {
 
   void add_export(const Json& exported, BuildRecord& record) const {
     record.exporter = exported.at("exporter");
+    for (const Json& open : exported.at("open_axes")) {
+      record.open_axes.push_back({open.at("value"), open.at("axis"), open.at("name")});
+    }
     for (const Json& warning : exported.at("warnings")) {
       record.warnings.push_back(warning);
     }
@@ -139,14 +147,14 @@ std::string builder_name(SourceKind kind) {
   return names.at(kind);
 }
 
-Build run_export_job(const Origin& origin, const SourceRequest& request,
+Build run_export_job(const Origin& origin, const SourceRequest& request, const BuildPlan& plan,
                      const Environment& environment, const Path& scratch, Progress& progress) {
   const Path folder = scratch / "build";
   std::filesystem::create_directory(folder);
   progress.step("starting PyTorch", std::nullopt);
   try {
     ExportJob job(environment, scratch, progress);
-    return {folder, job.run(job_request(origin, request, folder))};
+    return {folder, job.run(job_request(origin, request, plan, folder))};
   } catch (const Json::exception& error) {
     throw InputError("cannot exchange its details with Python ({}); paths and names must be UTF-8",
                      one_line(error.what(), last_words_limit));

@@ -7,6 +7,7 @@
 #include "sources/hub_cache.h"
 #include "sources/hub_client.h"
 #include "sources/hub_name.h"
+#include "workload/settings_file.h"
 
 namespace runoff {
 namespace {
@@ -52,7 +53,7 @@ class Repository {
         cache_(settings.cache, name_.repository),
         progress_(progress) {}
 
-  Origin fetch(bool prefer_torch) {
+  HubModel fetch(bool prefer_torch) {
     Files files;
     std::string file = name_.file;
     if (is_onnx_name(file)) {
@@ -76,7 +77,10 @@ class Repository {
       progress_.note(text("using the cached copy of {}: {}", name_.repository, failure_->what()));
     }
     cache_.record_commit(name_.revision, commit_);
-    return origin;
+    const Path folder = Path(file).parent_path();
+    return {origin, read_hub_processing([&](const std::string& name, size_t limit) {
+              return read_setting_file(folder, name, limit);
+            })};
   }
 
  private:
@@ -94,13 +98,47 @@ class Repository {
   }
 
   Files list() {
-    Files files;
     find_commit([&] {
       HubListing listing = client_.list(name_.revision);
       commit_ = listing.commit;
-      files = std::move(listing.files);
+      listed_ = std::move(listing.files);
     });
-    return failure_ ? cache_.files_of(commit_) : files;
+    return listed_ ? *listed_ : cache_.files_of(commit_);
+  }
+
+  // From the cache where it knows, so that a model which has run once runs offline.
+  bool holds(const std::string& file) {
+    if (os::is_file(cache_.file(commit_, file))) {
+      return true;
+    }
+    if (cache_.is_known_absent(commit_, file)) {
+      return false;
+    }
+    throw_if_unreachable(file);
+    if (!listed_) {
+      listed_ = client_.list(name_.revision).files;
+    }
+    if (!has(*listed_, file)) {
+      cache_.record_absence(commit_, file);
+    }
+    return has(*listed_, file);
+  }
+
+  // Beside the model, or else at the top of the repository.
+  std::optional<std::string> read_setting_file(const Path& folder, const std::string& name,
+                                               size_t limit) {
+    for (const std::string& file : {(folder / name).generic_string(), name}) {
+      if (!holds(file)) {
+        continue;
+      }
+      try {
+        return read_text_file(fetch_file(file, limit));
+      } catch (const SystemError& error) {
+        // As in a cache that holds the model, and cannot be written to.
+        throw InputError(error.what());
+      }
+    }
+    return std::nullopt;
   }
 
   std::string choose(const Files& files, bool prefer_torch) const {
@@ -159,17 +197,24 @@ class Repository {
     return model;
   }
 
-  Path fetch_file(const std::string& file) const {
+  Path fetch_file(const std::string& file, std::optional<size_t> limit = std::nullopt) const {
+    const auto require_within_limit = [&](uintmax_t bytes) {
+      if (limit && bytes > *limit) {
+        throw InputError("{} is larger than the limit of {} MiB", file, *limit >> 20U);
+      }
+    };
     Path cached = cache_.file(commit_, file);
     if (!os::is_file(cached)) {
       throw_if_unreachable(file);
       const HubFile remote = client_.describe(commit_, file);
+      require_within_limit(remote.size.value_or(0));
       const Path blob = cache_.place_for_blob(remote.etag);
       if (!os::is_file(blob)) {
         client_.download(remote, blob, progress_);
       }
       cache_.link(commit_, file, blob);
     }
+    require_within_limit(std::filesystem::file_size(cached));
     return cached;
   }
 
@@ -194,13 +239,15 @@ class Repository {
   HubCache cache_;
   Progress& progress_;
   std::string commit_;
+  // The hub's list of files, once it has been asked for.
+  std::optional<Files> listed_;
   // Why the cache stands in for the hub, if it does.
   std::optional<HubUnreachable> failure_;
 };
 
 }  // namespace
 
-Origin fetch_from_hub(const std::string& name, bool prefer_torch, Progress& progress) {
+HubModel fetch_from_hub(const std::string& name, bool prefer_torch, Progress& progress) {
   const HubName parsed = parse_hub_name(name);
   try {
     if (!parsed.file.empty() && !is_onnx_name(parsed.file) && parsed.file != config_file) {

@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "graph/graph.h"
 #include "os/file.h"
+#include "sources/own_processing.h"
 #include "workload/shape_spec.h"
 
 namespace runoff {
@@ -20,6 +21,10 @@ struct SourceRequest {
   std::optional<int> opset;
   std::vector<ShapeSpec> shapes;
   Path env;
+  // The user's. They may settle the size of pictures, or that sizes vary.
+  Settings settings;
+  // The user's data will be given, now or to an exported file, so sizes that vary are left open.
+  bool for_real_inputs = false;
 };
 
 // The PyTorch original of a model.
@@ -28,7 +33,8 @@ struct TorchForm {
   Path file;
   // Identifies the weights and all that the build depended on.
   std::string sha256;
-  // In order, at the shapes that it was exported for, and under the names in the ONNX file.
+  // In order, at the shapes that it was exported for, and under the names in the ONNX file. A
+  // dimension with a name may have other sizes too.
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
   std::string precision;
@@ -46,6 +52,8 @@ struct ModelFiles {
   std::optional<TorchForm> torch;
   // For the result's warnings.
   std::vector<std::string> warnings;
+  // From the library or the repository. What the ONNX file itself holds is not among it.
+  OwnProcessing processing;
 };
 
 // Throws InputError if the model cannot be had, with the cause and the cure.

@@ -3,7 +3,6 @@
 #include "base/sha256.h"
 #include "os/environment.h"
 #include "sources/cache_folder.h"
-#include "sources/export_job.h"
 #include "worker/python_worker.h"
 
 namespace runoff {
@@ -70,10 +69,13 @@ std::string request_sha256(const Origin& origin, const SourceRequest& request) {
 }
 
 std::string cache_key(const std::string& request_sha256, const Origin& origin,
-                      std::optional<int> opset, const Environment& environment) {
+                      std::optional<int> opset, const BuildPlan& plan,
+                      const Environment& environment) {
   Fingerprint print;
   print.add(request_sha256);
   print.add(opset ? std::to_string(*opset) : "");
+  print.add(text("{} {} {} {}", shape_text(plan.picture_size), plan.varying_pictures,
+                 plan.varying_text, plan.without_head));
   print.add(python_worker_sha256());
   print.add(environment.python.string());
   print.add(os::variable("PYTHONPATH"));
@@ -91,11 +93,17 @@ std::string cache_key(const std::string& request_sha256, const Origin& origin,
   return print.finish().substr(0, key_digits);
 }
 
-std::vector<ValueInfo> value_infos(const std::vector<BuiltValue>& values) {
+std::vector<ValueInfo> value_infos(const std::vector<BuiltValue>& values,
+                                   const std::vector<OpenAxis>& open_axes) {
   std::vector<ValueInfo> infos;
   for (const BuiltValue& value : values) {
     const DType dtype = dtype_from_name(value.dtype).value_or(DType::undefined);
     infos.push_back(ValueInfo::of(value.name, {dtype, value.shape}));
+    for (const OpenAxis& open : open_axes) {
+      if (open.value == value.name) {
+        infos.back().dimensions->at(open.axis).name = open.name;
+      }
+    }
   }
   return infos;
 }
@@ -112,30 +120,33 @@ ModelFiles files_of(const Build& build, const std::string& request_sha256) {
   return {.onnx = record.exporter.empty() ? Path() : build.folder / built_onnx_file,
           .torch = TorchForm{.file = build.folder / built_torch_file,
                              .sha256 = identity.finish(),
-                             .inputs = value_infos(record.inputs),
-                             .outputs = value_infos(record.outputs),
+                             .inputs = value_infos(record.inputs, record.open_axes),
+                             .outputs = value_infos(record.outputs, record.open_axes),
                              .precision = record.precision,
                              .example = os::is_file(example) ? example : Path(),
                              .seeded_weights = record.seeded_weights,
                              .exporter = record.exporter,
                              .export_error = record.export_error},
-          .warnings = record.warnings};
+          .warnings = record.warnings,
+          .processing = {.settings = record.settings,
+                         .tokenizer = os::read_text_or_empty(build.folder / built_tokenizer_file),
+                         .warnings = record.processing_warnings}};
 }
 
 }  // namespace
 
 ModelFiles resolve_torch_source(const Origin& origin, const SourceRequest& request,
-                                Progress& progress) {
+                                const BuildPlan& plan, Progress& progress) {
   check_weights(origin, request.weights);
   const Environment environment = torch_environment(origin, request.env);
   progress.step("looking for an earlier export", std::nullopt);
   const std::string asked = request_sha256(origin, request);
-  const BuildCache cache(cache_key(asked, origin, request.opset, environment), environment);
+  const BuildCache cache(cache_key(asked, origin, request.opset, plan, environment), environment);
   if (const std::optional<Build> build = cache.find()) {
     return files_of(*build, asked);
   }
   const os::TemporaryFolder scratch(cache_workshop());
-  const Build build = run_export_job(origin, request, environment, scratch.path(), progress);
+  const Build build = run_export_job(origin, request, plan, environment, scratch.path(), progress);
   // As when a training run saves its next checkpoint.
   if (request_sha256(origin, request) != asked) {
     throw InputError("it or its weights changed during the export; try again on a copy");

@@ -40,6 +40,8 @@ built = {
     "seeded_weights": False,
     "provisional": script.get("provisional", False),
     "warnings": ["a warning from the build"],
+    "settings": script.get("settings", {}),
+    "processing_warnings": [],
     "dependencies": {
         "files": {
             str(extra): hashlib.sha256(extra.read_bytes()).hexdigest() if extra.exists() else ""
@@ -57,4 +59,5 @@ if script.get("crash"):
     os.kill(os.getpid(), signal.SIGKILL)
 if script.get("rewrite"):
     source.write_text("{}")
-send({"exported": {"exporter": "torch.export", "warnings": [], "error": "", "missing_module": ""}})
+exported = {"exporter": "torch.export", "warnings": [], "error": "", "missing_module": ""}
+send({"exported": exported | {"open_axes": []}})

@@ -1,8 +1,10 @@
 """A hub on 127.0.0.1 with one repository, which answers in the way that the real one does."""
 
+import contextlib
 import hashlib
 import http.server
 import json
+import os
 import threading
 import urllib.parse
 from typing import NamedTuple
@@ -91,3 +93,18 @@ class MockHub:
             "X-Linked-Size": len(self.files[file]),
         }
         return 302, headers | self.headers, b"found"
+
+
+@contextlib.contextmanager
+def serving(runoff):
+    """A hub that stands for the real one in every run of the `runoff` fixture."""
+    mock = MockHub()
+    mock.cache = runoff.folder / "hf" / "hub" / "models--owner--name"
+    runoff.variables |= {name: None for name in os.environ if name.startswith(("HF_", "HUGGING"))}
+    runoff.variables |= {
+        "HF_ENDPOINT": mock.front.url + "/",
+        "HF_HOME": runoff.folder / "hf",
+        "no_proxy": "127.0.0.1",
+    }
+    with contextlib.closing(mock):
+        yield mock

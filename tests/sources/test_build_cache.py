@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
@@ -200,3 +201,19 @@ def test_without_pytorch_the_error_has_the_command_that_installs_it(runoff, tmp_
     done = runoff("check", "timm:resnet18", "-r", f"torch,env={tmp_path}")
     assert done.returncode == 2
     assert "install torch onnx onnxscript timm" in " ".join(done.stderr.split())
+
+
+def test_settings_come_from_the_cache_and_a_build_without_them_is_made_again(project):
+    project.script(settings={"classes": ["a", "b", "c", "d"]})
+    np.save(project.folder / "x.npy", np.array([0, 0, 1, 0], np.float32))
+
+    def best_class():
+        arguments = ("run", SOURCE, "-r", "native", "-i", "x.npy", "--task", "classify")
+        return project.runoff.result(*arguments)["predictions"][0]["classes"][0]["name"]
+
+    assert (best_class(), best_class(), project.jobs()) == ("c", "c", 1)
+    file = project.builds()[0] / "build.json"
+    record = json.loads(file.read_text())
+    del record["settings"]
+    file.write_text(json.dumps(record))
+    assert (best_class(), project.jobs()) == ("c", 2)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from mock_hub import MockHub
+from mock_hub import serving
 
 NAME = "hf:owner/name"
 WEIGHTS = np.arange(4, dtype=np.float32)
@@ -30,17 +30,9 @@ def adder(producer="main", location=None):
 
 @pytest.fixture
 def hub(runoff):
-    mock = MockHub()
-    mock.files = {"onnx/model.onnx": adder(), "onnx/model_int8.onnx": adder("int8")}
-    mock.cache = runoff.folder / "hf" / "hub" / "models--owner--name"
-    runoff.variables |= {name: None for name in os.environ if name.startswith(("HF_", "HUGGING"))}
-    runoff.variables |= {
-        "HF_ENDPOINT": mock.front.url + "/",
-        "HF_HOME": runoff.folder / "hf",
-        "no_proxy": "127.0.0.1",
-    }
-    yield mock
-    mock.close()
+    with serving(runoff) as mock:
+        mock.files = {"onnx/model.onnx": adder(), "onnx/model_int8.onnx": adder("int8")}
+        yield mock
 
 
 def producer_of(runoff, name=NAME, **options):

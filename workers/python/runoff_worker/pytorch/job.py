@@ -12,7 +12,7 @@ import torch
 from runoff_worker.channel import Channel, Message
 from runoff_worker.dependencies import Dependencies
 from runoff_worker.errors import WorkerError, cause_of, some_of
-from runoff_worker.pytorch import sources, stored, to_onnx
+from runoff_worker.pytorch import sources, stored, to_onnx, varying
 from runoff_worker.pytorch.adapter import raw
 from runoff_worker.pytorch.calls import (
     CallForm,
@@ -22,11 +22,12 @@ from runoff_worker.pytorch.calls import (
     left_out_of,
     split_arguments,
 )
-from runoff_worker.pytorch.shapes import ShapeSpec, reshape_inputs, shape_text
+from runoff_worker.pytorch.shapes import ShapeSpec, reshape_inputs, shape_text, with_picture_size
 from runoff_worker.pytorch.sources.built import Built
 from runoff_worker.tensors import ELEMENT_BYTES
 
 EXAMPLE_FILE = "example.npz"
+TOKENIZER_FILE = "tokenizer.json"
 PRECISIONS = {"float64": "fp64", "float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
 
 
@@ -45,6 +46,7 @@ def build_and_export(request: Message, channel: Channel) -> None:
     call, examples = split_arguments(built.args, built.kwargs, _parameter_names(built))
     if not examples:
         raise WorkerError("the example inputs hold no tensor; give at least one")
+    examples = with_picture_size(examples, request["picture_size"])
     inputs = reshape_inputs(examples, [ShapeSpec(**spec) for spec in request["shapes"]])
     trial = _try_once(built.module, call, inputs)
     if trial.left_out:
@@ -69,6 +71,8 @@ def build_and_export(request: Message, channel: Channel) -> None:
                 dependencies.add_file(file)
     if built.own_example:
         _save_example(inputs, folder / EXAMPLE_FILE)
+    if built.processing.tokenizer:
+        (folder / TOKENIZER_FILE).write_text(built.processing.tokenizer, "utf-8")
     facts = {
         "inputs": _describe(inputs),
         "outputs": _describe(trial.outputs),
@@ -77,16 +81,25 @@ def build_and_export(request: Message, channel: Channel) -> None:
         "seeded_weights": built.seeded_weights,
         "provisional": built.provisional,
         "warnings": built.warnings,
+        "settings": built.processing.settings,
+        "processing_warnings": built.processing.warnings,
         "dependencies": dependencies.describe(),
     }
     channel.send({"built": facts})
 
     subject = to_onnx.Subject(built.module, call, inputs, [*trial.outputs], trial.writes_to_inputs)
+    pictures = request["varying_pictures"] or built.varying_pictures
+    axes = varying.varying_axes(inputs, pictures=pictures, text=request["varying_text"])
     with torch.no_grad():
-        exported = to_onnx.export_to_onnx(
-            subject, request["opset"], folder, lambda step: channel.send({"step": step})
+        exported, axes = varying.export_varying(
+            subject, axes, request["opset"], folder, lambda step: channel.send({"step": step})
         )
-    channel.send({"exported": exported._asdict()})
+    open_axes = [
+        {"value": name, "axis": axis, "name": dimension}
+        for name, named in axes.items()
+        for axis, dimension in named.items()
+    ]
+    channel.send({"exported": exported._asdict() | {"open_axes": open_axes}})
 
 
 def _parameter_names(built: Built) -> list[str]:

@@ -9,6 +9,7 @@ from runoff_worker.errors import WorkerError
 from runoff_worker.pytorch.calls import Named
 
 DIMENSIONS = ["batch", "sequence", "height", "width"]
+CHANNEL_COUNTS = (1, 3, 4)
 Shapes = dict[str, list[int]]
 
 
@@ -42,6 +43,17 @@ def wanted_shapes(examples: Shapes, specs: list[ShapeSpec]) -> Shapes:
 def reshape_inputs(inputs: Named, specs: list[ShapeSpec]) -> Named:
     shapes = wanted_shapes({name: [*tensor.shape] for name, tensor in inputs.items()}, specs)
     return {name: _resized(tensor, shapes[name]) for name, tensor in inputs.items()}
+
+
+def is_picture(tensor: torch.Tensor) -> bool:
+    return bool(tensor.dim() == 4 and tensor.shape[1] in CHANNEL_COUNTS)
+
+
+def with_picture_size(inputs: Named, size: list[int]) -> Named:
+    """The first picture at this height and width. Without either, the inputs as they are."""
+    pictures = [name for name, tensor in inputs.items() if size and is_picture(tensor)]
+    specs = [ShapeSpec(name, [*inputs[name].shape[:2], *size]) for name in pictures[:1]]
+    return reshape_inputs(inputs, specs)
 
 
 def _apply_bare(shapes: Shapes, shape: list[int]) -> None:

@@ -17,6 +17,9 @@ ONNX_FILE = "model.onnx"
 MAX_INLINE_BYTES = 2_000_000_000
 OLDEST_OPSET = 7
 
+# For an input or output, the name of each axis whose size is left open.
+Axes = dict[str, dict[int, str]]
+
 
 class Subject(NamedTuple):
     module: torch.nn.Module
@@ -24,6 +27,7 @@ class Subject(NamedTuple):
     inputs: Named
     output_names: list[str]
     writes_to_inputs: bool
+    axes: Axes | None = None
 
 
 class Exported(NamedTuple):
@@ -63,9 +67,16 @@ def check_opset(opset: int | None) -> None:
 
 
 def export_to_onnx(
-    subject: Subject, opset: int | None, folder: Path, on_step: Callable[[str], None]
+    subject: Subject,
+    opset: int | None,
+    folder: Path,
+    on_step: Callable[[str], None],
+    verify: Callable[[Path], None] = lambda _: None,
 ) -> Exported:
-    """The first export at the opset asked for; failing that, the first at any opset."""
+    """The first export at the opset asked for; failing that, the first at any opset.
+
+    One for which `verify` raises has failed.
+    """
     exporters = {"torch.export": _by_torch_export, "torchscript": _by_torchscript}
     if isinstance(subject.module, torch.jit.ScriptModule):
         del exporters["torch.export"]
@@ -76,6 +87,7 @@ def export_to_onnx(
         try:
             with tempfile.TemporaryDirectory(dir=folder.parent) as attempt:
                 written = exporter(subject, opset, Path(attempt) / ONNX_FILE)
+                verify(Path(attempt) / ONNX_FILE)
                 honoured = opset in (None, written)
                 if honoured or not best.exporter:
                     _replace_onnx_files(Path(attempt), folder)
@@ -109,12 +121,16 @@ def _by_torch_export(subject: Subject, opset: int | None, file: Path) -> int:
     import onnx
     from onnxscript import ir
 
+    axes = subject.axes
+    # All inputs arrive in one parameter of `forward`.
+    dynamic = (tuple(axes.get(name) for name in subject.inputs),) if axes else None
     program = torch.onnx.export(
         FlatModule(subject),
         _fresh_inputs(subject),
         input_names=[*subject.inputs],
         output_names=subject.output_names,
         opset_version=opset,
+        dynamic_shapes=dynamic,
         dynamo=True,
         verbose=False,
     )
@@ -147,18 +163,19 @@ def _by_torchscript(subject: Subject, opset: int | None, file: Path) -> int:
             input_names=[*subject.inputs],
             output_names=subject.output_names,
             opset_version=opset,
+            dynamic_axes=subject.axes,
             dynamo=False,
         )
         model = onnx.load(Path(scattered) / ONNX_FILE)
     graph = model.graph
-    _restore_unused_inputs(graph, subject.inputs)
+    _restore_unused_inputs(graph, subject.inputs, subject.axes or {})
     _check_names(subject, [x.name for x in graph.input], [y.name for y in graph.output])
     data_file = _data_file_name(sum(len(weight.raw_data) for weight in graph.initializer))
     onnx.save(model, file, save_as_external_data=data_file is not None, location=data_file)
     return next(int(used.version) for used in model.opset_import if not used.domain)
 
 
-def _restore_unused_inputs(graph: Any, inputs: Named) -> None:
+def _restore_unused_inputs(graph: Any, inputs: Named, axes: Axes) -> None:
     """The tracer drops them, but every contestant is fed the same inputs."""
     import onnx
 
@@ -168,7 +185,8 @@ def _restore_unused_inputs(graph: Any, inputs: Named) -> None:
         if name not in present:
             type_name = types.get(tensor.dtype, dtype_name(tensor.dtype).upper())
             element_type = onnx.TensorProto.DataType.Value(type_name)
-            value = onnx.helper.make_tensor_value_info(name, element_type, [*tensor.shape])
+            shape = [axes.get(name, {}).get(axis, size) for axis, size in enumerate(tensor.shape)]
+            value = onnx.helper.make_tensor_value_info(name, element_type, shape)
             graph.input.insert(index, value)
 
 

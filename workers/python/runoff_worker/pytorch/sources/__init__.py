@@ -24,6 +24,7 @@ def build(request: Message, dependencies: Dependencies) -> Built:
         weights=request["weights"],
         shapes=[ShapeSpec(**spec) for spec in request["shapes"]],
         dependencies=dependencies,
+        without_head=request.get("without_head", False),
     )
     random.seed(SEED)
     torch.manual_seed(SEED)

@@ -10,6 +10,7 @@ import torch
 from runoff_worker.dependencies import Dependencies
 from runoff_worker.errors import WorkerError, cause_of
 from runoff_worker.pytorch.shapes import ShapeSpec
+from runoff_worker.pytorch.sources.processing import Processing
 from runoff_worker.pytorch.weights import make_seeded_weights_realistic
 
 # Changing one of these may bring pretrained weights within reach.
@@ -31,6 +32,8 @@ class Source(NamedTuple):
     weights: str
     shapes: list[ShapeSpec]
     dependencies: Dependencies
+    # A repository for embeddings may hold weights that were saved under a head.
+    without_head: bool
 
 
 @dataclasses.dataclass
@@ -48,6 +51,9 @@ class Built:
     # A download failed, so a later build may do better.
     provisional: bool = False
     warnings: list[str] = dataclasses.field(default_factory=list)
+    processing: Processing = dataclasses.field(default_factory=Processing)
+    # Its own processing keeps a picture's proportions.
+    varying_pictures: bool = False
 
     def use_seeded_weights(self, reason: str, cure: str) -> None:
         make_seeded_weights_realistic(self.module, self.args[0])

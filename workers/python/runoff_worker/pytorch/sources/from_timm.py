@@ -8,6 +8,7 @@ import timm
 import torch
 
 from runoff_worker.pytorch.sources.built import Built, Source, unknown_name
+from runoff_worker.pytorch.sources.processing import timm_processing
 from runoff_worker.pytorch.weights import classifier_with_weights
 
 WEIGHTS_CURE = "give your own with --weights"
@@ -42,4 +43,6 @@ def _check_name(name: str) -> None:
 
 
 def _with_example(module: torch.nn.Module) -> Built:
-    return Built(module, (torch.randn(1, *module.pretrained_cfg["input_size"]),))
+    example = torch.randn(1, *module.pretrained_cfg["input_size"])
+    processing = timm_processing(module.pretrained_cfg, module.num_classes)
+    return Built(module, (example,), processing=processing)

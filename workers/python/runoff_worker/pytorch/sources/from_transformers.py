@@ -9,6 +9,7 @@ import transformers
 from runoff_worker.errors import WorkerError, cause_of, missing_module, some_of
 from runoff_worker.pytorch.calls import Named
 from runoff_worker.pytorch.sources.built import Built, Source
+from runoff_worker.pytorch.sources.processing import timm_processing
 from runoff_worker.pytorch.weights import load_weights
 
 SEQUENCE_LENGTH = 128
@@ -21,7 +22,8 @@ def build(source: Source) -> Built:
     where = {"revision": source.part, "trust_remote_code": False}
     try:
         config = transformers.AutoConfig.from_pretrained(source.name, **where)
-        module, loading = _model_class(config).from_pretrained(
+        model_class = transformers.AutoModel if source.without_head else _model_class(config)
+        module, loading = model_class.from_pretrained(
             source.name, output_loading_info=True, **where
         )
     except Exception as error:
@@ -40,7 +42,31 @@ def build(source: Source) -> Built:
         load_weights(module, source.weights)
     elif missing := sorted(loading["missing_keys"]):
         built.warnings.append(f"The repository lacks {some_of(missing)}, which are seeded.")
+    # runoff reads the repository's other settings itself, since it does so without Python too.
+    if config.model_type == "timm_wrapper":
+        # transformers moves these out of timm's configuration.
+        head = {"num_classes": config.num_labels, "label_names": getattr(config, "label_names", [])}
+        built.processing = timm_processing(config.pretrained_cfg | head, config.num_labels)
+    if "input_ids" in built.kwargs:
+        built.processing.tokenizer = _tokenizer(source.name, where)
     return built
+
+
+def _tokenizer(repository: str, where: dict[str, Any]) -> str:
+    """As a tokenizer.json, which an older repository lacks. Empty if there is none."""
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(repository, **where)
+        backend = tokenizer.backend_tokenizer
+    except Exception:
+        # Arrays and generated inputs need none, and text asks for --tokenizer.
+        return ""
+    # Without a vocabulary's file, transformers makes a tokenizer of special tokens alone.
+    if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
+        return ""
+    # transformers sets both anew in every call.
+    backend.no_padding()
+    backend.no_truncation()
+    return str(backend.to_str())
 
 
 def _model_class(config: Any) -> Any:
