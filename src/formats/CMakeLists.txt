@@ -4,3 +4,14 @@ target_link_libraries(runoff_onnx PUBLIC runoff_graph runoff_os PRIVATE dependen
 
 add_library(runoff_npy STATIC npy.cpp zip.cpp)
 target_link_libraries(runoff_npy PUBLIC runoff_os PRIVATE dependency::zlib)
+
+file(GLOB image_sources CONFIGURE_DEPENDS image/*.cpp)
+add_library(runoff_image STATIC ${image_sources})
+target_link_libraries(runoff_image PUBLIC runoff_base
+                                   PRIVATE dependency::jpeg dependency::stb dependency::zlib)
+# stb's JPEG writer shifts bits out of a signed integer, and an empty first chunk makes its PNG
+# reader copy no bytes to a null pointer.
+if(RUNOFF_SANITIZE)
+  set_source_files_properties(image/stb.cpp PROPERTIES
+                              COMPILE_OPTIONS -fno-sanitize=shift-base,nonnull-attribute)
+endif()
