@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/drawings.h"
 #include "formats/npy.h"
 #include "race/predict.h"
 #include "report/predictions.h"
@@ -13,6 +14,7 @@ namespace {
 constexpr const char* examples = R"(
   runoff run timm:resnet18.a1_in1k -i photos/
   runoff run model.onnx --task detect -i street.jpg --json boxes.json
+  runoff run yolov8n.pt -i photos/ -o drawn/
   runoff run model.onnx -i x.npy
   runoff run model.onnx -r openvino -i samples/ -o outputs.npz
   runoff run model.onnx -i ids=ids.npy -i mask=mask.npy -o outputs.npz)";
@@ -42,12 +44,26 @@ void check_targets(RunCommand& command) {
   if (command.output.empty()) {
     return;
   }
-  if (!takes_arrays(command.output)) {
-    throw InputError("-o takes a name that ends in .npz, .npy or .json, not \"{}\"",
-                     command.output);
+  if (!takes_arrays(command.output) && !takes_drawings(command.output)) {
+    throw InputError(
+        "-o takes a name that ends in .npz, .npy, .json, .png or .jpg, or a FOLDER/, not \"{}\"",
+        command.output);
   }
   protect_inputs("-o", command.output, command.prediction.subject);
-  os::require_writable(command.output);
+  if (takes_arrays(command.output)) {
+    os::require_writable(command.output);
+  }
+}
+
+// Without the rows that only fill a batch of `rows`.
+TensorSet without_filling(TensorSet outputs, int64_t items, int64_t rows) {
+  for (NamedTensor& output : outputs) {
+    const Shape& shape = output.tensor.shape();
+    if (items > 0 && items < rows && !shape.empty() && shape[0] == rows) {
+      output.tensor = output.tensor.rows(0, items);
+    }
+  }
+  return outputs;
 }
 
 void write_arrays(const std::string& file, const TensorSet& outputs) {
@@ -64,22 +80,31 @@ void write_arrays(const std::string& file, const TensorSet& outputs) {
 // Prints predictions as they come, and keeps only what a file will need.
 class Publisher {
  public:
-  Publisher(const RunCommand& command, const Processing& processing, ConsoleProgress& progress)
+  Publisher(const RunCommand& command, const Workload& workload, ConsoleProgress& progress)
       : command_(command),
-        processing_(processing),
+        processing_(workload.processing),
         progress_(progress),
         for_people_(command.json.name == "-" ? stderr : stdout) {
     if (!has_task() && !command.json.name.empty()) {
       throw InputError(
           "JSON holds predictions, which need --input and --task; -o FILE.npz holds the outputs");
     }
+    if (!takes_arrays(command.output) && takes_drawings(command.output)) {
+      drawings_.emplace(command.output, workload);
+    }
   }
 
   void take(const Sample& sample, const TensorSet& outputs) {
+    batch_ = std::max({batch_, std::ssize(sample.items), std::ssize(sample.prepared.framings)});
     if (!has_task() || takes_arrays(command_.output)) {
-      answers_.push_back(outputs);
+      answers_.push_back(without_filling(outputs, std::ssize(sample.items), batch_));
     }
     const std::vector<Prediction> predictions = postprocess(processing_, sample.prepared, outputs);
+    if (drawings_ && predictions.size() < sample.items.size()) {
+      throw InputError("the model gives {} for {}; draw with a batch of 1",
+                       counted(std::ssize(predictions), "prediction"),
+                       counted(std::ssize(sample.items), "picture"));
+    }
     for (size_t row = 0; row < predictions.size(); ++row) {
       if (const std::optional<Item> item = sample.item(row, predictions.size())) {
         publish(*item, predictions[row]);
@@ -107,12 +132,18 @@ class Publisher {
     if (!command_.json.name.empty()) {
       json_lines_.push_back(prediction_json(processing_, item, prediction));
     }
+    if (drawings_) {
+      drawings_->draw_next(item, prediction);
+    }
   }
 
   const RunCommand& command_;
   const Processing& processing_;
   ConsoleProgress& progress_;
   std::FILE* for_people_;
+  std::optional<Drawings> drawings_;
+  // The most rows that a sample has had.
+  std::ptrdiff_t batch_ = 0;
   std::vector<TensorSet> answers_;
   std::vector<std::string> json_lines_;
 };
@@ -125,7 +156,7 @@ int run_model(RunCommand& command) {
   check_targets(command);
   ConsoleProgress progress;
   const Subject subject = prepare_prediction(command.prediction, progress);
-  Publisher publisher(command, subject.workload.processing, progress);
+  Publisher publisher(command, subject.workload, progress);
   predict(subject, command.prediction, std::bind_front(&Publisher::take, &publisher), progress);
   publisher.finish();
   return exit_done;
@@ -144,7 +175,9 @@ Action define(Options& options) {
   add_processing_options(options, prediction.subject);
   options.section("Output");
   options.add({"--json", "FILE", "Write the predictions as JSON; - is stdout"}, command->json.name);
-  options.add({"-o,--output", "FILE", "An .npz with one array for each output, or an .npy"},
+  options.add({"-o,--output", "FILE",
+               "The outputs as .npz or .npy; or predictions drawn into a .png,\n"
+               "a .jpg or a FOLDER/ of pictures"},
               command->output);
   return [command](const std::vector<std::string>& /*arguments*/) { return run_model(*command); };
 }

@@ -57,7 +57,7 @@ ImageSize by_shorter_side(ImageSize picture, int64_t side, int64_t longest_side)
   if (longest_side > 0 && ratio(longer, shorter) * exact > static_cast<double>(longest_side)) {
     exact = ratio(longest_side * shorter, longer);
   }
-  if (round_to_even(exact) == shorter && (shorter > 1 || longest_side == 0)) {
+  if (round_to_even(exact) == shorter) {
     return picture;
   }
   const double other = exact * static_cast<double>(longer) / static_cast<double>(shorter);
