@@ -7,6 +7,7 @@ namespace runoff::cli {
 
 Command bench_command();
 Command check_command();
+Command profile_command();
 Command export_command();
 Command run_command();
 Command inspect_command();

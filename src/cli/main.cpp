@@ -24,8 +24,8 @@ int dispatch(const std::vector<std::string>& arguments) {
     return serve(arguments);
   }
   os::catch_interrupts();
-  return parse_and_run({bench_command(), check_command(), export_command(), run_command(),
-                        inspect_command(), doctor_command()},
+  return parse_and_run({bench_command(), check_command(), profile_command(), export_command(),
+                        run_command(), inspect_command(), doctor_command()},
                        arguments);
 }
 

@@ -63,6 +63,40 @@ void check_inputs(const std::vector<ValueInfo>& declared, const std::vector<Tens
   }
 }
 
+// `producers` has the node that gives each of the model's own values.
+void list_outputs(const Operation& operation, const std::map<ValueId, const Node*>& producers,
+                  std::vector<std::string>& outputs) {
+  const auto add = [&](const Node& node) {
+    outputs.insert(outputs.end(), node.outputs.begin(), node.outputs.end());
+  };
+  for (const Operation& stage : operation.stages) {
+    list_outputs(stage, producers, outputs);
+  }
+  add(*operation.node);
+  if (const auto found = producers.find(operation.outputs[0]); found != producers.end()) {
+    add(*found->second);
+  }
+}
+
+StepOrigin origin_of(const Step& step, const Operation* operation,
+                     const std::map<ValueId, const Node*>& producers) {
+  const Node& node = *step.node;
+  StepOrigin origin{.op_type = node.op_type,
+                    .name = node.name.empty() ? node.outputs.at(0) : node.name};
+  if (operation == nullptr) {
+    return origin;
+  }
+  if (operation->fast == &layout_change) {
+    origin.op_type = "Reorder";
+    return origin;
+  }
+  if (operation->definition != nullptr && node.op_type != "BatchNormalization") {
+    origin.op_type = operation->definition->name;
+  }
+  list_outputs(*operation, producers, origin.outputs);
+  return origin;
+}
+
 }  // namespace
 
 std::vector<std::string> instruction_sets() {
@@ -97,7 +131,7 @@ struct Engine::Loaded {
     fold_constants(lowered);
   }
 
-  Plan compile(const std::vector<TensorType>& inputs) const {
+  Program optimize(const std::vector<TensorType>& inputs) const {
     check_inputs(model.graph.inputs, inputs);
     Program program = lowered;
     infer_and_fold(program, inputs);
@@ -112,7 +146,7 @@ struct Engine::Loaded {
       cpu::chain_convolutions(program, target);
       overwrite_operands(program);
     }
-    return make_plan(program, target);
+    return program;
   }
 
   // Callers that meet new shapes at the same time wait for each other, and make one plan.
@@ -124,7 +158,7 @@ struct Engine::Loaded {
         return plan;
       }
     }
-    auto plan = std::make_shared<const Plan>(compile(inputs));
+    auto plan = std::make_shared<const Plan>(make_plan(optimize(inputs), target));
     plans.push_back(plan);
     return plan;
   }
@@ -232,6 +266,37 @@ std::vector<StepProfile> Engine::profile(std::span<const Tensor> inputs) {
                         .time_s = times_s[profiles.size()]});
   }
   return profiles;
+}
+
+// A plan does not keep its program, so the passes run again. Its steps are the operations that have
+// work to do, in their order, and then the copies of inputs that are outputs too.
+std::vector<StepOrigin> Engine::origins(std::span<const Tensor> inputs) {
+  const Plan& plan = *state_->executor_for(inputs).plan();
+  const Program program = state_->loaded->optimize(plan.inputs);
+  std::map<ValueId, const Node*> producers;
+  for (const Operation& operation : state_->loaded->lowered.operations) {
+    producers[operation.outputs[0]] = operation.node;
+  }
+  std::vector<StepOrigin> origins;
+  auto next = program.operations.begin();
+  for (const Step& step : plan.steps) {
+    next = std::find_if(next, program.operations.end(), [&](const Operation& operation) {
+      return operation.node->outputs == step.node->outputs &&
+             (operation.fast == &layout_change) == (step.routine.method == "layout");
+    });
+    const bool found = next != program.operations.end();
+    origins.push_back(origin_of(step, found ? &*next++ : nullptr, producers));
+  }
+  return origins;
+}
+
+void Engine::time_steps(std::span<const Tensor> inputs, std::span<double> times_s) {
+  Executor& executor = state_->executor_for(inputs);
+  if (times_s.size() != executor.plan()->steps.size()) {
+    throw InputError("there are {} steps to time, not {}", executor.plan()->steps.size(),
+                     times_s.size());
+  }
+  executor.run(inputs, times_s);
 }
 
 MemoryUse Engine::memory_use() const {

@@ -35,6 +35,16 @@ struct StepProfile {
   double time_s = 0;
 };
 
+// What a step does, in the model's terms.
+struct StepOrigin {
+  std::string op_type;
+  // An output of each node that it starts or ends with. Those between them are fused in as well.
+  // Empty for a step that the engine inserted.
+  std::vector<std::string> outputs;
+  // The name of the node that it computes or serves.
+  std::string name;
+};
+
 struct MemoryUse {
   size_t plans = 0;
   size_t packed_bytes = 0;  // Of all the engines that share the model.
@@ -72,6 +82,10 @@ class Engine {
   const std::vector<Tensor>& run(std::span<const Tensor> inputs);
   // One run, step by step.
   std::vector<StepProfile> profile(std::span<const Tensor> inputs);
+  // One for each step of a run on these inputs. Runs nothing.
+  std::vector<StepOrigin> origins(std::span<const Tensor> inputs);
+  // One run that does nothing more than note the time of each of those steps.
+  void time_steps(std::span<const Tensor> inputs, std::span<double> times_s);
 
   MemoryUse memory_use() const;
   std::string instruction_set() const;

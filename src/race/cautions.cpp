@@ -80,9 +80,8 @@ std::vector<std::string> machine_cautions(const os::Machine& machine) {
   return cautions;
 }
 
-std::vector<std::string> timing_cautions(const Result& result) {
-  std::vector<std::string> cautions = machine_cautions(result.machine);
-  const Disturbance& disturbance = result.disturbance;
+std::vector<std::string> load_cautions(const os::Machine& machine, const Disturbance& disturbance) {
+  std::vector<std::string> cautions = machine_cautions(machine);
   if (disturbance.other_load > notable_load) {
     cautions.push_back(
         text("Other programs kept {:.1f} CPUs busy during the race; stop them for "
@@ -100,6 +99,11 @@ std::vector<std::string> timing_cautions(const Result& result) {
         "The cgroup's CPU quota throttled the race, which inflates the tails; lower --threads or "
         "raise the quota.");
   }
+  return cautions;
+}
+
+std::vector<std::string> timing_cautions(const Result& result) {
+  std::vector<std::string> cautions = load_cautions(result.machine, result.disturbance);
   int most_threads = 0;
   for (const Contestant& row : result.contestants) {
     if (row.latency_ms) {

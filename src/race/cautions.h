@@ -10,7 +10,9 @@ Disturbance disturbance_between(const os::LoadCounters& before, const os::LoadCo
 
 // About the machine as it is set up.
 std::vector<std::string> machine_cautions(const os::Machine& machine);
-// About the machine, and about what happened on it during the race.
+// About the machine, and about what else happened on it.
+std::vector<std::string> load_cautions(const os::Machine& machine, const Disturbance& disturbance);
+// The same, and about the race itself.
 std::vector<std::string> timing_cautions(const Result& result);
 
 }  // namespace runoff

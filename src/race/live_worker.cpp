@@ -5,6 +5,7 @@
 
 #include "os/environment.h"
 #include "runtimes/catalog.h"
+#include "runtimes/recording.h"
 
 namespace runoff {
 namespace {
@@ -63,6 +64,7 @@ void LiveWorker::describe(Contestant& row) {
   row.threads = effect_.threads > 0 ? effect_.threads : row.threads;
   row.flush_denormals = effect_.flush_denormals;
   row.settings = effect_.settings;
+  row.tells_placement = offers("placement");
   // A library's row does not count runoff itself, which only hosts it.
   const bool hosted = find_runtime(row.runtime).host == Host::library;
   row.disk_mb = 0;
@@ -91,6 +93,14 @@ TimedAnswer LiveWorker::infer_timed(const PlacedSample& sample) {
   TimedAnswer answer = worker_.infer_timed(sample, output_file_);
   splits_requests_ = splits_requests_ && answer.split;
   return answer;
+}
+
+Recording LiveWorker::profile(const PlacedSample& sample, const ProfileRequest& request) {
+  return worker_.profile(sample, request);
+}
+
+Placement LiveWorker::placement(const PlacedSample& sample, const Path& folder) {
+  return worker_.placement(sample, folder);
 }
 
 void LiveWorker::record(Heat& heat) {

@@ -37,6 +37,11 @@ class LiveWorker {
   TimedAnswer infer_timed(const PlacedSample& sample);
   void record(Heat& heat);
 
+  bool offers(const std::string& op) const { return worker_.offers(op); }
+  // These two need it resumed as well.
+  Recording profile(const PlacedSample& sample, const ProfileRequest& request);
+  Placement placement(const PlacedSample& sample, const Path& folder);
+
  private:
   double started_s_;
   Worker worker_;

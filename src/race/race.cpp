@@ -7,6 +7,7 @@
 #include "os/environment.h"
 #include "race/cautions.h"
 #include "race/comparison.h"
+#include "race/placing.h"
 #include "race/real_track.h"
 #include "race/schedule.h"
 #include "race/summary.h"
@@ -89,6 +90,7 @@ class Race {
     }
     const double call_s = check(std::move(coverage));
     if (options_.timing) {
+      find_placements(field_, seats_, timed_->placed()[0], result_, progress_);
       time(call_s);
     }
   }

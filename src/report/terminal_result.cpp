@@ -25,14 +25,6 @@ std::string describe_inputs(const WorkloadRecord& workload) {
   return text("input{} {} ({})", shapes.size() > 1 ? "s" : "", join(shapes, ", "), origin);
 }
 
-std::string heading(const Result& result, const Style& style) {
-  const std::string& model = result.workload.model;
-  return style.banner({contains(model, ":") ? model : Path(model).filename().string(),
-                       describe_inputs(result.workload), result.workload.precision,
-                       counted(result.method.threads, "thread"),
-                       describe_cpu(result.machine, result.cpu_features)});
-}
-
 Table parity_table(const Result& result) {
   Table table({{""}, {"parity"}, {"error", Align::right}, {"limit", Align::right}});
   for (const Contestant& row : result.contestants) {
@@ -98,9 +90,17 @@ std::vector<std::string> footnotes(const Result& result, const Rows& timed) {
 
 }  // namespace
 
+std::string render_heading(const Result& result, const Style& style) {
+  const std::string& model = result.workload.model;
+  return style.banner({contains(model, ":") ? model : Path(model).filename().string(),
+                       describe_inputs(result.workload), result.workload.precision,
+                       counted(result.method.threads, "thread"),
+                       describe_cpu(result.machine, result.cpu_features)});
+}
+
 std::string render_result(const Result& result, const Style& style) {
   const Rows timed = timed_rows(result, result.method.boundary);
-  std::string out = heading(result, style) + "\n";
+  std::string out = render_heading(result, style) + "\n";
   if (timed.empty()) {
     out += parity_table(result).render(style) + "\n";
   } else {

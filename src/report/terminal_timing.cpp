@@ -105,6 +105,9 @@ Table race_table(const Result& result, const Rows& timed, size_t bar_columns) {
                {standing, result.verdict.winner == row->name ? Tone::good : Tone::plain},
                {format_duration_ms(row->cold_start->total_ms())},
                {format_bytes(row->peak_rss_mb * 1e6)}});
+    if (const std::string fallback = row->cpu_fallback(); !fallback.empty()) {
+      table.add({{"  CPU fallback", Tone::doubtful}}, {fallback, Tone::doubtful});
+    }
   }
   for (const Contestant& row : result.contestants) {
     if (!row.latency_ms) {
@@ -149,10 +152,23 @@ Table other_boundary_table(const Result& result, const Style& style) {
   return table;
 }
 
+// "48 cuda, 2 cpu".
+std::string placement_text(const Contestant& row) {
+  if (!row.placement) {
+    return {};
+  }
+  std::vector<std::string> parts;
+  for (const auto& device : row.placement->nodes) {
+    const std::string part = text("{} {}", row.placement->count_on(device.first), device.first);
+    parts.insert(device.first == "cpu" ? parts.end() : parts.begin(), part);
+  }
+  return join(parts, ", ");
+}
+
 Table details_table(const Rows& timed, Boundary boundary, const Style& style) {
   std::vector<Column> columns = {{corner(timed, boundary)}};
-  for (const char* name :
-       {"mean", "stddev", "samples", "heats", "start-up", "load", "first call", "on disk"}) {
+  for (const char* name : {"mean", "stddev", "samples", "heats", "start-up", "load", "first call",
+                           "on disk", "nodes"}) {
     columns.push_back({name, Align::right});
   }
   Table table(columns);
@@ -166,9 +182,10 @@ Table details_table(const Rows& timed, Boundary boundary, const Style& style) {
                {format_duration_ms(row->cold_start->startup_ms)},
                {format_duration_ms(row->cold_start->load_ms)},
                {format_duration_ms(row->cold_start->first_call_ms)},
-               {row->disk_mb ? format_bytes(*row->disk_mb * 1e6) : ""}});
+               {row->disk_mb ? format_bytes(*row->disk_mb * 1e6) : ""},
+               {placement_text(*row)}});
   }
-  table.fit(style, {"on disk", "heats", "first call", "load", "start-up"});
+  table.fit(style, {"nodes", "on disk", "heats", "first call", "load", "start-up"});
   return table;
 }
 

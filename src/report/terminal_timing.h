@@ -6,6 +6,9 @@
 
 namespace runoff {
 
+// The line on the model, its inputs and the machine.
+std::string render_heading(const Result& result, const Style& style);
+
 // The rows that were timed, fastest first.
 std::vector<const Contestant*> timed_rows(const Result& result, Boundary boundary);
 

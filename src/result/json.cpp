@@ -115,6 +115,7 @@ Document contestant_json(const Contestant& row) {
       {"cold_start", timed ? cold_start_json(*row.cold_start) : Document()},
       {"peak_rss_mb", timed ? Document(row.peak_rss_mb) : Document()},
       {"disk_mb", or_null(row.disk_mb)},
+      {"placement", placement_json(row)},
       {"parity",
        {{"reference", row.is_reference},
         {"error", or_null(row.parity_error)},
@@ -131,37 +132,6 @@ Document contestant_json(const Contestant& row) {
       {"error_share", row.error_share},
       {"heats", heats},
   };
-}
-
-Document workload_json(const WorkloadRecord& workload) {
-  Document inputs = Document::array();
-  for (const auto& [name, type] : workload.inputs) {
-    inputs.push_back({{"name", name}, {"dtype", dtype_name(type.dtype)}, {"shape", type.shape}});
-  }
-  Document timed = Document::array();
-  for (const TimedSample& sample : workload.timed_samples) {
-    timed.push_back({{"name", sample.name}, {"shapes", sample.shapes}});
-  }
-  return {{"model", workload.model},
-          {"sha256", workload.sha256},
-          {"inputs", inputs},
-          {"synthetic_inputs", workload.synthetic_inputs},
-          {"input_files", workload.input_files},
-          {"samples", workload.samples},
-          {"distinct_shapes", workload.distinct_shapes},
-          {"fixed_shapes", workload.fixed_shapes},
-          {"timed_samples", timed},
-          {"task", workload.task.empty() ? Document() : Document(workload.task)},
-          {"processing", workload.processing},
-          {"outputs", workload.outputs},
-          {"outputs_left_out", workload.outputs_left_out},
-          {"file", workload.file},
-          {"data_sha256", workload.data_sha256},
-          {"opset", workload.opset},
-          {"precision", workload.precision},
-          {"exporter", workload.exporter},
-          {"export_error", workload.export_error},
-          {"seeded_weights", workload.seeded_weights}};
 }
 
 Document method_json(const MethodRecord& method, bool timed) {
@@ -221,6 +191,48 @@ Document machine_json(const os::Machine& machine, const std::vector<std::string>
           {"virtual_machine", machine.virtual_machine},
           {"wsl", machine.wsl},
           {"emulated", machine.emulated}};
+}
+
+Document workload_json(const WorkloadRecord& workload) {
+  Document inputs = Document::array();
+  for (const auto& [name, type] : workload.inputs) {
+    inputs.push_back({{"name", name}, {"dtype", dtype_name(type.dtype)}, {"shape", type.shape}});
+  }
+  Document timed = Document::array();
+  for (const TimedSample& sample : workload.timed_samples) {
+    timed.push_back({{"name", sample.name}, {"shapes", sample.shapes}});
+  }
+  return {{"model", workload.model},
+          {"sha256", workload.sha256},
+          {"inputs", inputs},
+          {"synthetic_inputs", workload.synthetic_inputs},
+          {"input_files", workload.input_files},
+          {"samples", workload.samples},
+          {"distinct_shapes", workload.distinct_shapes},
+          {"fixed_shapes", workload.fixed_shapes},
+          {"timed_samples", timed},
+          {"task", workload.task.empty() ? Document() : Document(workload.task)},
+          {"processing", workload.processing},
+          {"outputs", workload.outputs},
+          {"outputs_left_out", workload.outputs_left_out},
+          {"file", workload.file},
+          {"data_sha256", workload.data_sha256},
+          {"opset", workload.opset},
+          {"precision", workload.precision},
+          {"exporter", workload.exporter},
+          {"export_error", workload.export_error},
+          {"seeded_weights", workload.seeded_weights}};
+}
+
+Document placement_json(const Contestant& row) {
+  if (!row.placement) {
+    return nullptr;
+  }
+  Document devices = Document::object();
+  for (const auto& [device, types] : row.placement->nodes) {
+    devices[device] = {{"nodes", row.placement->count_on(device)}, {"operators", types}};
+  }
+  return {{"devices", devices}, {"cpu_fallback", !row.cpu_fallback().empty()}};
 }
 
 std::string result_json(const Result& result) {

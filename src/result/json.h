@@ -15,6 +15,8 @@ Document or_null(const std::optional<T>& value) {
 }
 
 Document machine_json(const os::Machine& machine, const std::vector<std::string>& cpu_features);
+Document workload_json(const WorkloadRecord& workload);
+Document placement_json(const Contestant& row);
 
 // On one line. Broken UTF-8 is replaced.
 std::string compact_json(const Document& document);

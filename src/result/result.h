@@ -10,6 +10,7 @@
 #include "graph/graph.h"
 #include "os/machine.h"
 #include "result/agreement.h"
+#include "runtimes/placement.h"
 
 namespace runoff {
 
@@ -140,6 +141,9 @@ struct Contestant {
   std::map<std::string, std::string> settings;
   std::optional<bool> flush_denormals;
   std::optional<double> disk_mb;
+  // Whether its worker offers the request for it.
+  bool tells_placement = false;
+  std::optional<Placement> placement;
 
   std::optional<double> parity_error;
   double parity_limit = 0;
@@ -160,6 +164,8 @@ struct Contestant {
   double peak_rss_mb = 0;
 
   bool may_run() const { return status == Status::ok || status == Status::inconclusive; }
+  // Which nodes ran on the CPU though another device was asked for, in words; or "".
+  std::string cpu_fallback() const;
   const std::optional<Latency>& latency_at(Boundary boundary) const {
     return boundary == Boundary::model ? latency_ms : end_to_end_ms;
   }

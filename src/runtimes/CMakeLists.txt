@@ -1,5 +1,9 @@
 add_library(runoff_discovery STATIC discovery.cpp)
 target_link_libraries(runoff_discovery PUBLIC runoff_os)
 
-add_library(runoff_runtimes STATIC catalog.cpp spec.cpp native.cpp onnxruntime.cpp openvino.cpp)
-target_link_libraries(runoff_runtimes PUBLIC runoff_discovery PRIVATE runoff_engine runoff_onnx)
+add_library(runoff_runtimes STATIC catalog.cpp spec.cpp native.cpp onnxruntime.cpp
+                                   onnxruntime_profile.cpp openvino.cpp openvino_profile.cpp)
+target_link_libraries(runoff_runtimes PUBLIC runoff_discovery PRIVATE runoff_engine runoff_onnx
+                                                                      dependency::json)
+set_source_files_properties(onnxruntime_profile.cpp PROPERTIES
+                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

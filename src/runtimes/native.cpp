@@ -3,7 +3,9 @@
 
 #include "engine/engine.h"
 #include "formats/onnx.h"
+#include "os/clock.h"
 #include "os/cpu.h"
+#include "runtimes/recording.h"
 #include "runtimes/runtime.h"
 
 namespace runoff {
@@ -82,14 +84,53 @@ class Native : public Runtime {
   }
 
   std::unique_ptr<Call> bind(TensorSet inputs) override {
-    std::vector<Tensor> ordered;
-    for (const size_t position : input_order_) {
-      ordered.push_back(inputs.at(position).tensor);
+    return std::make_unique<NativeCall>(*engine_, in_order(inputs), outputs_);
+  }
+
+  Recording profile(const TensorSet& inputs, const ProfileRequest& request) override {
+    const std::vector<Tensor> ordered = in_order(inputs);
+    Recording recording;
+    for (const engine::StepOrigin& origin : engine_->origins(ordered)) {
+      recording.steps.push_back({.name = origin.name,
+                                 .type = origin.op_type,
+                                 .outputs = origin.outputs,
+                                 .inserted = origin.outputs.empty()});
     }
-    return std::make_unique<NativeCall>(*engine_, std::move(ordered), outputs_);
+    std::vector<double> times_s(recording.steps.size());
+    for (int64_t call = 0; call < request.warmup; ++call) {
+      engine_->time_steps(ordered, times_s);
+    }
+    for (int64_t spent_ns = 0; !request.is_met(std::ssize(recording.samples), spent_ns);) {
+      RecordedSample& sample = recording.samples.emplace_back();
+      const int64_t start_ns = os::now_ns();
+      engine_->time_steps(ordered, times_s);
+      sample.call_ns = os::now_ns() - start_ns;
+      spent_ns += sample.call_ns;
+      for (const double time_s : times_s) {
+        sample.times_ns.push_back(static_cast<int64_t>(time_s * 1e9));
+      }
+    }
+    return recording;
+  }
+
+  Placement placement(const TensorSet& inputs, const Path& /*folder*/) override {
+    Placement placement;
+    for (const engine::StepOrigin& origin : engine_->origins(in_order(inputs))) {
+      ++placement.nodes["cpu"][origin.op_type];
+    }
+    return placement;
   }
 
  private:
+  std::vector<Tensor> in_order(const TensorSet& inputs) const {
+    std::vector<Tensor> ordered;
+    ordered.reserve(input_order_.size());
+    for (const size_t position : input_order_) {
+      ordered.push_back(inputs.at(position).tensor);
+    }
+    return ordered;
+  }
+
   std::unique_ptr<engine::Engine> engine_;
   std::vector<size_t> input_order_;
   std::vector<Output> outputs_;

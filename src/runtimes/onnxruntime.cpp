@@ -1,9 +1,12 @@
 // ONNX Runtime, on its CPU provider.
 #include <utility>
 
+#include "formats/onnx.h"
+#include "os/clock.h"
 #include "os/cpu.h"
 #include "os/library.h"
 #include "runtimes/onnxruntime_api.h"
+#include "runtimes/onnxruntime_profile.h"
 #include "runtimes/runtime.h"
 
 namespace runoff {
@@ -29,9 +32,17 @@ class Api {
     if (table_ == nullptr) {
       throw UnavailableError("ONNX Runtime {} is too old; install a newer release", version_);
     }
+    // Release 1.N has version N of the table, and complains if it is asked for a later one.
+    const std::vector<std::string> parts = split(version_, '.');
+    if (parts.size() > 1 && parse_integer(parts[1]).value_or(0) >= ort::assignment_api_version) {
+      const void* const* later = get_base()->table(ort::assignment_api_version);
+      tells_assignment_ = later != nullptr;
+      table_ = tells_assignment_ ? later : table_;
+    }
   }
 
   const std::string& version() const { return version_; }
+  bool tells_assignment() const { return tells_assignment_; }
 
   template <class Entry>
   auto* function() const {
@@ -57,6 +68,7 @@ class Api {
  private:
   std::string version_;
   const void* const* table_;
+  bool tells_assignment_ = false;
 };
 
 constexpr const char* level_key = "graph_optimization_level";
@@ -103,10 +115,20 @@ void apply_setting(const Api& api, ort::Options* settings, const std::string& ke
   }
 }
 
+// The graph that a session saved, or an empty one. Names alone then trace the steps.
+Model saved_model(const Path& file) {
+  try {
+    return read_onnx(file);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 class OnnxRuntime : public Runtime {
  public:
   explicit OnnxRuntime(const Path& library)
-      : api_(library),
+      : library_(library),
+        api_(library),
         env_(
             api_.create<ort::Env, ort::CreateEnv, ort::ReleaseEnv>(ort::log_errors_only, "runoff")),
         memory_(api_.create<ort::Memory, ort::CreateCpuMemoryInfo, ort::ReleaseMemoryInfo>(
@@ -119,6 +141,44 @@ class OnnxRuntime : public Runtime {
   std::string version() const override { return api_.version(); }
 
   InEffect load(const LoadOptions& options) override {
+    return open_session(options, [&](ort::Options* settings) {
+      if (options.for_placement) {
+        apply_setting(api_, settings, "session.record_ep_graph_assignment_info", "1");
+      }
+    });
+  }
+
+  std::unique_ptr<Call> bind(TensorSet inputs) override {
+    return std::make_unique<BoundCall>(*this, std::move(inputs));
+  }
+
+  // A session is profiled from its creation or never, so this takes a second one.
+  Recording profile(const TensorSet& inputs, const ProfileRequest& request) override {
+    const os::TemporaryFolder folder(request.folder);
+    const Path optimized = folder.path() / "optimized.onnx";
+    OnnxRuntime twin(library_);
+    twin.open_profiled_session(options_, optimized);
+    Recording recording = twin.record(inputs, request);
+    ort::trace_steps(recording.steps, read_onnx(options_.model).graph,
+                     saved_model(optimized).graph);
+    return recording;
+  }
+
+  Placement placement(const TensorSet& inputs, const Path& folder) override {
+    if (api_.tells_assignment() && options_.for_placement) {
+      return assignment();
+    }
+    Placement placement;
+    for (const RecordedStep& step : profile(inputs, {.folder = folder}).steps) {
+      ++placement.nodes[step.device][step.plain_type()];
+    }
+    return placement;
+  }
+
+ private:
+  InEffect open_session(const LoadOptions& options,
+                        const std::function<void(ort::Options*)>& adjust) {
+    options_ = options;
     const auto owner =
         api_.create<ort::Options, ort::CreateSessionOptions, ort::ReleaseSessionOptions>();
     ort::Options* settings = owner.get();
@@ -140,6 +200,7 @@ class OnnxRuntime : public Runtime {
         }
       }
     }
+    adjust(settings);
     session_ = api_.create<ort::Session, ort::CreateSession, ort::ReleaseSession>(
         env_.get(), options.model.c_str(), settings);
     returned_ = options.outputs.size();
@@ -154,11 +215,65 @@ class OnnxRuntime : public Runtime {
     return effect;
   }
 
-  std::unique_ptr<Call> bind(TensorSet inputs) override {
-    return std::make_unique<BoundCall>(*this, std::move(inputs));
+  // The session saves its graph too, which shows what each kernel stands for.
+  void open_profiled_session(const LoadOptions& options, const Path& optimized) {
+    const auto enable_profiler = [&](ort::Options* settings) {
+      api_.call<ort::EnableProfiling>(settings, (optimized.parent_path() / "profile").c_str());
+    };
+    try {
+      open_session(options, [&](ort::Options* settings) {
+        enable_profiler(settings);
+        api_.call<ort::SetOptimizedModelFilePath>(settings, optimized.c_str());
+        // One file may not pass 2 GB.
+        apply_setting(api_, settings, "session.optimized_model_external_initializers_file_name",
+                      "weights");
+      });
+    } catch (const Error&) {
+      // Not every graph can be saved, and the disk may have no room for the weights.
+      open_session(options, enable_profiler);
+    }
   }
 
- private:
+  Recording record(const TensorSet& inputs, const ProfileRequest& request) {
+    const std::unique_ptr<Call> call = bind(inputs);
+    for (int64_t count = 0; count < request.warmup; ++count) {
+      call->run();
+    }
+    std::vector<int64_t> calls_ns;
+    for (int64_t spent_ns = 0; !request.is_met(std::ssize(calls_ns), spent_ns);) {
+      const int64_t start_ns = os::now_ns();
+      call->run();
+      spent_ns += calls_ns.emplace_back(os::now_ns() - start_ns);
+    }
+    const os::MappedFile file(allocated_text<ort::SessionEndProfiling>(session_.get()));
+    Recording recording = ort::read_profile(as_text(file.bytes()), request.warmup);
+    // The same clock and boundary as for a call that is not profiled.
+    for (size_t index = 0; index < recording.samples.size(); ++index) {
+      recording.samples[index].call_ns = calls_ns.at(index);
+    }
+    return recording;
+  }
+
+  Placement assignment() const {
+    const ort::Subgraph* const* subgraphs = nullptr;
+    size_t subgraph_count = 0;
+    api_.call<ort::Session_GetEpGraphAssignmentInfo>(session_.get(), &subgraphs, &subgraph_count);
+    Placement placement;
+    for (const ort::Subgraph* subgraph : std::span(subgraphs, subgraph_count)) {
+      const char* provider = nullptr;
+      const ort::AssignedNode* const* nodes = nullptr;
+      size_t node_count = 0;
+      api_.call<ort::EpAssignedSubgraph_GetEpName>(subgraph, &provider);
+      api_.call<ort::EpAssignedSubgraph_GetNodes>(subgraph, &nodes, &node_count);
+      for (const ort::AssignedNode* node : std::span(nodes, node_count)) {
+        const char* type = nullptr;
+        api_.call<ort::EpAssignedNode_GetOperatorType>(node, &type);
+        ++placement.nodes[ort::device_of(provider)][type];
+      }
+    }
+    return placement;
+  }
+
   class BoundCall : public Call {
    public:
     BoundCall(OnnxRuntime& runtime, TensorSet inputs)
@@ -198,14 +313,20 @@ class OnnxRuntime : public Runtime {
     std::vector<const char*> names_;
   };
 
-  std::string first_output_name() const {
+  // For an entry that ends in an allocator and the text that it makes with it.
+  template <class Entry, class... Arguments>
+  std::string allocated_text(Arguments... arguments) const {
     ort::Allocator* allocator = nullptr;
     char* letters = nullptr;
     api_.call<ort::GetAllocatorWithDefaultOptions>(&allocator);
-    api_.call<ort::SessionGetOutputName>(session_.get(), size_t{0}, allocator, &letters);
-    std::string name = letters;
+    api_.call<Entry>(arguments..., allocator, &letters);
+    std::string words = letters;
     api_.call<ort::AllocatorFree>(allocator, letters);
-    return name;
+    return words;
+  }
+
+  std::string first_output_name() const {
+    return allocated_text<ort::SessionGetOutputName>(session_.get(), size_t{0});
   }
 
   Tensor view(ort::Value* value) const {
@@ -228,6 +349,8 @@ class OnnxRuntime : public Runtime {
     }
   }
 
+  Path library_;
+  LoadOptions options_;
   Api api_;
   Owned<ort::Env> env_;
   Owned<ort::Memory> memory_;

@@ -9,8 +9,10 @@
 
 namespace runoff::ort {
 
-// Every entry below is in this version of the table, from release 1.8.
+// Every entry below is in this version of the table, from release 1.8,
 inline constexpr uint32_t api_version = 8;
+// except those on the assignment of nodes, which came with 1.24.
+inline constexpr uint32_t assignment_api_version = 24;
 
 struct Status;
 struct Env;
@@ -20,6 +22,8 @@ struct Value;
 struct Memory;
 struct TensorInfo;
 struct Allocator;
+struct Subgraph;
+struct AssignedNode;
 using PathChar = Path::value_type;
 
 struct ApiBase {
@@ -42,6 +46,8 @@ using Run =
                      const Value* const* inputs, size_t input_count,
                      const char* const* output_names, size_t output_count, Value** outputs)>;
 using CreateSessionOptions = Entry<10, Status*(Options**)>;
+using SetOptimizedModelFilePath = Entry<11, Status*(Options*, const PathChar*)>;
+using EnableProfiling = Entry<14, Status*(Options*, const PathChar* file_prefix)>;
 using DisableMemPattern = Entry<17, Status*(Options*)>;
 using DisableCpuMemArena = Entry<19, Status*(Options*)>;
 using SetSessionGraphOptimizationLevel = Entry<23, Status*(Options*, int level)>;
@@ -66,8 +72,15 @@ using ReleaseSession = Entry<95, void(Session*)>;
 using ReleaseValue = Entry<96, void(Value*)>;
 using ReleaseTensorTypeAndShapeInfo = Entry<99, void(TensorInfo*)>;
 using ReleaseSessionOptions = Entry<100, void(Options*)>;
+using SessionEndProfiling = Entry<110, Status*(Session*, Allocator*, char** file)>;
 using AddFreeDimensionOverrideByName = Entry<124, Status*(Options*, const char*, int64_t)>;
 using AddSessionConfigEntry = Entry<130, Status*(Options*, const char* key, const char* value)>;
+using Session_GetEpGraphAssignmentInfo =
+    Entry<407, Status*(const Session*, const Subgraph* const**, size_t* count)>;
+using EpAssignedSubgraph_GetEpName = Entry<408, Status*(const Subgraph*, const char**)>;
+using EpAssignedSubgraph_GetNodes =
+    Entry<409, Status*(const Subgraph*, const AssignedNode* const**, size_t* count)>;
+using EpAssignedNode_GetOperatorType = Entry<412, Status*(const AssignedNode*, const char**)>;
 
 inline constexpr int log_errors_only = 3;
 inline constexpr int optimize_nothing = 0;

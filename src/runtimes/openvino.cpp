@@ -3,9 +3,11 @@
 #include <array>
 #include <utility>
 
+#include "os/clock.h"
 #include "os/library.h"
 #include "os/machine.h"
 #include "runtimes/openvino_api.h"
+#include "runtimes/openvino_profile.h"
 #include "runtimes/runtime.h"
 
 namespace runoff {
@@ -62,7 +64,7 @@ Properties properties_for(const LoadOptions& options) {
 
 class OpenVino : public Runtime {
  public:
-  explicit OpenVino(const Path& library) : api_(load_api(library)) {
+  explicit OpenVino(const Path& library) : library_(library), api_(load_api(library)) {
     core_ = create(api_.core_free, api_.core_create);
     find_element_types();
   }
@@ -76,6 +78,7 @@ class OpenVino : public Runtime {
   }
 
   InEffect load(const LoadOptions& options) override {
+    options_ = options;
     const auto model = create(api_.model_free, api_.core_read_model, core_.get(),
                               options.model.string().c_str(), nullptr);
     if (options.fixed_shapes && api_.model_is_dynamic(model.get())) {
@@ -111,7 +114,52 @@ class OpenVino : public Runtime {
     return std::make_unique<BoundCall>(*this, std::move(inputs));
   }
 
+  // The counters are turned on when a model is compiled, so this compiles it again.
+  Recording profile(const TensorSet& inputs, const ProfileRequest& request) override {
+    LoadOptions options = options_;
+    options.options["PERF_COUNT"] = "YES";
+    OpenVino twin(library_);
+    twin.load(options);
+    return twin.record(inputs, request);
+  }
+
+  // The counters list the nodes even when they are off, and before any call.
+  Placement placement(const TensorSet& /*inputs*/, const Path& /*folder*/) override {
+    return ov::placement_of(counters(), "cpu");
+  }
+
  private:
+  Recording record(const TensorSet& inputs, const ProfileRequest& request) {
+    const std::unique_ptr<Call> call = bind(inputs);
+    ov::Reading now;
+    std::vector<ov::Reading> readings;
+    const auto read_after = [&](int64_t calls) {
+      const int64_t start_ns = os::now_ns();
+      for (int64_t count = 0; count < calls; ++count) {
+        call->run();
+      }
+      now = {now.calls + calls, now.spent_ns + os::now_ns() - start_ns, counters()};
+      readings.push_back(now);
+    };
+    read_after(request.warmup);
+    const int64_t window = (request.max_calls + ov::counter_windows - 1) / ov::counter_windows;
+    while (!request.is_met(now.calls - request.warmup, now.spent_ns - readings[0].spent_ns)) {
+      read_after(std::min(window, request.warmup + request.max_calls - now.calls));
+    }
+    return ov::recording_between(readings);
+  }
+
+  std::vector<ov::Counter> counters() const {
+    ov::ProfilingInfoList list{};
+    check(api_.infer_request_get_profiling_info(request_.get(), &list));
+    const Owned<ov::ProfilingInfoList> owner(&list, api_.profiling_info_list_free);
+    std::vector<ov::Counter> found;
+    for (const ov::ProfilingInfo& info : std::span(list.items, list.size)) {
+      found.push_back({info.node_name, info.node_type, info.exec_type, info.real_time_us});
+    }
+    return found;
+  }
+
   class BoundCall : public Call {
    public:
     BoundCall(OpenVino& runtime, TensorSet inputs) : runtime_(runtime), inputs_(std::move(inputs)) {
@@ -281,6 +329,8 @@ class OpenVino : public Runtime {
     return Tensor::view(type, data, tensor);
   }
 
+  Path library_;
+  LoadOptions options_;
   ov::Api api_;
   std::map<DType, int> element_types_;
   Owned<ov::Core> core_{nullptr, nullptr};

@@ -32,6 +32,18 @@ struct PartialShape {
   Range rank;
   Range* sizes;
 };
+struct ProfilingInfo {
+  int status;
+  int64_t real_time_us;
+  int64_t cpu_time_us;
+  const char* node_name;
+  const char* exec_type;
+  const char* node_type;
+};
+struct ProfilingInfoList {
+  ProfilingInfo* items;
+  size_t size;
+};
 
 struct Api {
   const char* (*get_last_err_msg)();
@@ -57,6 +69,8 @@ struct Api {
   Status (*infer_request_set_tensor_by_const_port)(Request*, const Port*, const Tensor*);
   Status (*infer_request_get_tensor)(const Request*, const char* name, Tensor**);
   Status (*infer_request_infer)(Request*);
+  Status (*infer_request_get_profiling_info)(const Request*, ProfilingInfoList*);
+  void (*profiling_info_list_free)(ProfilingInfoList*);
   void (*infer_request_free)(Request*);
   Status (*tensor_create)(int element_type, Shape, Tensor**);
   Status (*tensor_create_from_host_ptr)(int element_type, Shape, void* data, Tensor**);
@@ -91,6 +105,8 @@ struct Api {
   each(infer_request_set_tensor_by_const_port); \
   each(infer_request_get_tensor);               \
   each(infer_request_infer);                    \
+  each(infer_request_get_profiling_info);       \
+  each(profiling_info_list_free);               \
   each(infer_request_free);                     \
   each(tensor_create);                          \
   each(tensor_create_from_host_ptr);            \

@@ -8,8 +8,12 @@
 #include <vector>
 
 #include "os/file.h"
+#include "runtimes/placement.h"
 
 namespace runoff {
+
+struct ProfileRequest;
+struct Recording;
 
 struct InputSignature {
   std::string name;
@@ -29,6 +33,7 @@ struct LoadOptions {
   std::map<std::string, std::string> options;
   std::vector<InputSignature> inputs;
   std::vector<std::string> outputs;
+  bool for_placement = false;
 };
 
 // What a runtime reports as in effect after loading.
@@ -57,6 +62,10 @@ class Runtime {
   virtual InEffect load(const LoadOptions& options) = 0;
   // The inputs are in the order of LoadOptions::inputs.
   virtual std::unique_ptr<Call> bind(TensorSet inputs) = 0;
+  // Later calls run without the profiler again.
+  virtual Recording profile(const TensorSet& inputs, const ProfileRequest& request) = 0;
+  // After a load for placement. Makes one call at most; `folder` is for files of its own.
+  virtual Placement placement(const TensorSet& inputs, const Path& folder) = 0;
 };
 
 std::unique_ptr<Runtime> open_native(const Path& library);

@@ -88,6 +88,10 @@ Worker::Worker(const os::Command& command, std::optional<double> timeout_s, Prog
   });
 }
 
+bool Worker::offers(const std::string& op) const {
+  return std::ranges::count(ops_, op) != 0;
+}
+
 Json Worker::receive(const std::string& activity, double usual_limit_s) {
   const double limit_s = timeout_s_.value_or(usual_limit_s);
   const double deadline_s = os::now_s() + limit_s;
@@ -110,7 +114,7 @@ Json Worker::receive(const std::string& activity, double usual_limit_s) {
 
 template <class Reply>
 Reply Worker::ask(const std::string& op, Json request, double usual_limit_s) {
-  if (std::ranges::count(ops_, op) == 0) {
+  if (!offers(op)) {
     throw Error("the worker does not offer `{}`", op);
   }
   request["id"] = ++last_id_;
@@ -171,7 +175,7 @@ TimedAnswer Worker::infer_timed(const PlacedSample& inputs, const Path& output_f
 }
 
 bool Worker::release(const Path& input_file) {
-  if (std::ranges::count(ops_, "release") == 0) {
+  if (!offers("release")) {
     return false;
   }
   ask<Json>("release", {{"file", input_file.string()}}, least_limit_s);
@@ -193,6 +197,31 @@ SliceTimes Worker::time(const SliceRequest& request) {
       std::max(slowest_call_s_, 1e-9 * static_cast<double>(std::ranges::max(times.samples_ns)) /
                                     static_cast<double>(request.batch));
   return times;
+}
+
+Recording Worker::profile(const PlacedSample& inputs, const ProfileRequest& request) {
+  Json message = request;
+  message["inputs"] = inputs;
+  const double calls_s = limit_for_calls_s(static_cast<double>(request.warmup + request.min_calls),
+                                           static_cast<double>(request.duration_ns) * 1e-9);
+  const int64_t start_ns = os::now_ns();
+  // It may load the model again.
+  auto recording = ask<Recording>("profile", std::move(message), open_limit_s + calls_s);
+  const auto wall_ns = static_cast<double>(os::now_ns() - start_ns);
+  double claimed_ns = 0;
+  for (const RecordedSample& sample : recording.samples) {
+    claimed_ns += static_cast<double>(sample.calls) * static_cast<double>(sample.call_ns);
+  }
+  if (claimed_ns > 1.01 * wall_ns + 1e6) {
+    throw Error("the worker's times do not add up: it reported {} for a profile that took {}",
+                format_duration_ms(claimed_ns * 1e-6), format_duration_ms(wall_ns * 1e-6));
+  }
+  return recording;
+}
+
+Placement Worker::placement(const PlacedSample& inputs, const Path& folder) {
+  return ask<Placement>("placement", {{"inputs", inputs}, {"folder", folder.string()}},
+                        open_limit_s);
 }
 
 void Worker::audit(const SliceRequest& request, const SliceTimes& times, double wall_ns) {

@@ -26,6 +26,7 @@ class Worker {
   Worker(const os::Command& command, std::optional<double> timeout_s, Progress& progress);
 
   const std::string& version() const { return version_; }
+  bool offers(const std::string& op) const;
   os::Process& process() { return process_; }
 
   InEffect load(const LoadOptions& options);
@@ -36,6 +37,8 @@ class Worker {
   bool release(const Path& input_file);
   void bind(const std::vector<PlacedSample>& samples);
   SliceTimes time(const SliceRequest& request);
+  Recording profile(const PlacedSample& inputs, const ProfileRequest& request);
+  Placement placement(const PlacedSample& inputs, const Path& folder);
 
  private:
   nlohmann::json receive(const std::string& activity, double usual_limit_s);

@@ -1,5 +1,7 @@
 #include "worker/messages.h"
 
+#include <algorithm>
+
 namespace runoff {
 namespace {
 
@@ -47,6 +49,44 @@ void require_shallow(const std::string& line) {
   }
 }
 
+Json step_json(const RecordedStep& step) {
+  return {{"name", step.name},         {"type", step.type},
+          {"op_type", step.op_type},   {"device", step.device},
+          {"nodes", step.nodes},       {"outputs", step.outputs},
+          {"inserted", step.inserted}, {"open_ended", step.open_ended}};
+}
+
+RecordedStep step_in(const Json& json) {
+  using Names = std::vector<std::string>;
+  return {.name = json.at("name").get<std::string>(),
+          .type = json.at("type").get<std::string>(),
+          .op_type = json.value("op_type", ""),
+          .device = lower(json.value("device", "cpu")),
+          .nodes = json.value("nodes", Names()),
+          .outputs = json.value("outputs", Names()),
+          .inserted = json.value("inserted", false),
+          .open_ended = json.value("open_ended", false)};
+}
+
+RecordedSample sample_in(const Json& json, size_t steps) {
+  constexpr int64_t most_calls = 1'000'000'000;
+  RecordedSample sample{.calls = whole_number(json.value("calls", Json(1))),
+                        .call_ns = whole_number(json.at("call_ns")),
+                        .times_ns = whole_numbers(json.at("times_ns")),
+                        .starts_ns = whole_numbers(json.value("starts_ns", Json::array()))};
+  if (sample.times_ns.size() != steps ||
+      (!sample.starts_ns.empty() && sample.starts_ns.size() != steps)) {
+    throw Error("the worker's profile does not have one time for each step");
+  }
+  const auto is_negative = [](int64_t time_ns) { return time_ns < 0; };
+  if (sample.calls < 1 || sample.calls > most_calls || sample.call_ns <= 0 ||
+      std::ranges::any_of(sample.times_ns, is_negative) ||
+      std::ranges::any_of(sample.starts_ns, is_negative)) {
+    throw Error("the worker's profile holds impossible times");
+  }
+  return sample;
+}
+
 }  // namespace
 
 Json parse_message(const std::string& line) {
@@ -79,6 +119,9 @@ void to_json(Json& json, const LoadOptions& options) {
           {"optimize", options.optimize},    {"fixed_shapes", options.fixed_shapes},
           {"options", options.options},      {"inputs", Json::array()},
           {"outputs", options.outputs}};
+  if (options.for_placement) {
+    json["for_placement"] = true;
+  }
   for (const InputSignature& input : options.inputs) {
     json["inputs"].emplace_back(describe(input.name, input.type))["dimension_names"] =
         input.dimension_names;
@@ -94,6 +137,7 @@ void from_json(const Json& json, LoadOptions& options) {
   json.at("fixed_shapes").get_to(options.fixed_shapes);
   json.at("options").get_to(options.options);
   json.at("outputs").get_to(options.outputs);
+  options.for_placement = json.value("for_placement", false);
   for (const Json& input : json.at("inputs")) {
     options.inputs.push_back({input.at("name").get<std::string>(), type_in(input),
                               input.at("dimension_names").get<std::vector<std::string>>()});
@@ -163,6 +207,65 @@ void to_json(Json& json, const CallTimes& times) {
 void from_json(const Json& json, CallTimes& times) {
   times = {whole_number(json.at("copy_in_ns")), whole_number(json.at("model_ns")),
            whole_number(json.at("copy_out_ns"))};
+}
+
+void to_json(Json& json, const ProfileRequest& request) {
+  json = {{"warmup", request.warmup},
+          {"min_calls", request.min_calls},
+          {"max_calls", request.max_calls},
+          {"duration_ns", request.duration_ns},
+          {"folder", request.folder.string()}};
+}
+
+void from_json(const Json& json, ProfileRequest& request) {
+  request = {whole_number(json.at("warmup")), whole_number(json.at("min_calls")),
+             whole_number(json.at("max_calls")), whole_number(json.at("duration_ns")),
+             json.at("folder").get<std::string>()};
+}
+
+void to_json(Json& json, const Recording& recording) {
+  json = {{"by_node", recording.by_node}, {"steps", Json::array()}, {"samples", Json::array()}};
+  for (const RecordedStep& step : recording.steps) {
+    json["steps"].push_back(step_json(step));
+  }
+  for (const RecordedSample& sample : recording.samples) {
+    json["samples"].push_back({{"calls", sample.calls},
+                               {"call_ns", sample.call_ns},
+                               {"times_ns", sample.times_ns},
+                               {"starts_ns", sample.starts_ns}});
+  }
+}
+
+void from_json(const Json& json, Recording& recording) {
+  recording = {.by_node = json.value("by_node", true)};
+  for (const Json& step : json.at("steps").get_ref<const Json::array_t&>()) {
+    recording.steps.push_back(step_in(step));
+  }
+  for (const Json& sample : json.at("samples").get_ref<const Json::array_t&>()) {
+    recording.samples.push_back(sample_in(sample, recording.steps.size()));
+  }
+  if (recording.samples.empty()) {
+    throw Error("the worker's profile holds no call");
+  }
+}
+
+void from_json(const Json& json, Placement& placement) {
+  constexpr int64_t most_nodes = 1'000'000'000;
+  for (const auto& [device, types] : json.at("devices").get_ref<const Json::object_t&>()) {
+    for (const auto& [type, number] : types.get_ref<const Json::object_t&>()) {
+      const int64_t count = whole_number(number);
+      if (count < 0 || count > most_nodes) {
+        throw Error("the worker reported an impossible number of nodes");
+      }
+      if (count > 0) {
+        placement.nodes[lower(device)][type] = count;
+      }
+    }
+  }
+}
+
+void to_json(Json& json, const Placement& placement) {
+  json = {{"devices", placement.nodes}};
 }
 
 }  // namespace runoff

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtimes/recording.h"
 #include "worker/tensor_file.h"
 #include "worker/timing_loop.h"
 
@@ -29,5 +30,12 @@ void to_json(Json& json, const SliceTimes& times);
 void from_json(const Json& json, SliceTimes& times);
 void to_json(Json& json, const CallTimes& times);
 void from_json(const Json& json, CallTimes& times);
+void to_json(Json& json, const ProfileRequest& request);
+void from_json(const Json& json, ProfileRequest& request);
+void to_json(Json& json, const Recording& recording);
+// These two throw Error for times or counts that cannot be.
+void from_json(const Json& json, Recording& recording);
+void from_json(const Json& json, Placement& placement);
+void to_json(Json& json, const Placement& placement);
 
 }  // namespace runoff

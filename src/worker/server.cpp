@@ -60,10 +60,31 @@ class Server {
       inputs_.release(request.at("file").get<std::string>());
       return Json::object();
     }
+    if (op == "profile" && loaded_) {
+      return profile(request);
+    }
+    if (op == "placement" && loaded_) {
+      return runtime_->placement(inputs_of(request), request.at("folder").get<std::string>());
+    }
     throw InputError("\"{}\" is unknown, or out of order", op);
   }
 
  private:
+  TensorSet inputs_of(const Json& request) {
+    return inputs_.read(request.at("inputs").get<PlacedSample>());
+  }
+
+  Json profile(const Json& request) {
+    const auto wanted = request.get<ProfileRequest>();
+    if (wanted.warmup < 0 || wanted.min_calls < 1 || wanted.max_calls < wanted.min_calls) {
+      throw InputError("`profile` needs counts above zero");
+    }
+    Recording recording = runtime_->profile(inputs_of(request), wanted);
+    const int64_t room = max_recorded_times / std::max<int64_t>(std::ssize(recording.steps), 1);
+    recording.samples.resize(std::clamp<int64_t>(room, 1, std::ssize(recording.samples)));
+    return recording;
+  }
+
   std::unique_ptr<Call> bind(const Json& inputs) {
     return runtime_->bind(inputs_.read(inputs.get<PlacedSample>()));
   }
@@ -82,7 +103,7 @@ class Server {
   }
 
   Json infer_timed(const Json& request) {
-    TensorSet inputs = inputs_.read(request.at("inputs").get<PlacedSample>());
+    TensorSet inputs = inputs_of(request);
     const int64_t start_ns = os::now_ns();
     const std::unique_ptr<Call> call = runtime_->bind(input_buffers_.copy(std::move(inputs)));
     const int64_t bound_ns = os::now_ns();
@@ -129,7 +150,8 @@ void serve_worker(const std::string& name, const std::function<std::unique_ptr<R
     return Json{{"runtime", name},
                 {"version", version},
                 {"capabilities",
-                 {{"ops", {"load", "infer", "bind", "time", "release"}}, {"max_in_flight", 1}}}};
+                 {{"ops", {"load", "infer", "bind", "time", "release", "profile", "placement"}},
+                  {"max_in_flight", 1}}}};
   });
   greeting["protocol"] = protocol_version;
   channel.send(serialise_message(greeting));

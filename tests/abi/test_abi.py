@@ -59,6 +59,8 @@ def onnxruntime_assertions(header):
         "OrtMemoryInfo": "Memory",
         "OrtTensorTypeAndShapeInfo": "TensorInfo",
         "OrtAllocator": "Allocator",
+        "OrtEpAssignedSubgraph": "Subgraph",
+        "OrtEpAssignedNode": "AssignedNode",
     }
     constants = {
         "log_errors_only": "ORT_LOGGING_LEVEL_ERROR",
@@ -100,6 +102,12 @@ def openvino_assertions(header):
         "shape": ("Shape", {"rank": "rank", "dims": "sizes"}),
         "dimension": ("Range", {"min": "least", "max": "most"}),
         "partial_shape": ("PartialShape", {"rank": "rank", "dims": "sizes"}),
+        "profiling_info": (
+            "ProfilingInfo",
+            {name: name for name in ("status", "node_name", "exec_type", "node_type")}
+            | {"real_time": "real_time_us", "cpu_time": "cpu_time_us"},
+        ),
+        "profiling_info_list": ("ProfilingInfoList", {"profiling_infos": "items", "size": "size"}),
     }
     yield from (renamed(f"ov_{real}_t", f"ov::{ours}") for real, ours in types.items())
     for real, (ours, members) in structures.items():

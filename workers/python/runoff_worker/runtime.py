@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from runoff_worker.errors import WorkerError
+from runoff_worker.recording import ProfileRequest, RecordedCall
 from runoff_worker.tensors import RawTensor
 from runoff_worker.timing import Call
 
@@ -36,6 +37,9 @@ class LoadedModel(Protocol):
 
     def outputs(self, result: object) -> list[RawTensor]:
         """From what a call returned, the outputs that were asked for, under those names."""
+
+    def profile(self, call: Call, request: ProfileRequest) -> list[RecordedCall]:
+        """Makes the call under the runtime's profiler. The warm-up is left out."""
 
 
 class Adapter(Protocol):

@@ -10,6 +10,12 @@ from typing import cast
 
 from runoff_worker.channel import Channel, Message
 from runoff_worker.errors import UnavailableError, WorkerError, cause_of
+from runoff_worker.recording import (
+    ProfileRequest,
+    RecordedCall,
+    placement_reply,
+    recording_reply,
+)
 from runoff_worker.runtime import Adapter, LoadedModel, LoadRequest
 from runoff_worker.tensors import Buffers, RawTensor, TensorFiles
 from runoff_worker.timing import Call, Slice, time_slice
@@ -42,6 +48,8 @@ class Server:
             "bind": self._bind,
             "time": self._time,
             "release": self._release,
+            "profile": self._profile,
+            "placement": self._placement,
         }
         self._adapter = adapter
         self._files = TensorFiles()
@@ -110,6 +118,17 @@ class Server:
             raise WorkerError("there is nothing to time; send `bind` first")
         plan = Slice(**{field: request[field] for field in Slice._fields if field in request})
         return time_slice(self._calls, plan)._asdict()
+
+    def _profile(self, request: Message) -> Message:
+        return recording_reply(self._record(request))
+
+    def _placement(self, request: Message) -> Message:
+        return placement_reply(self._record(request)[0])
+
+    def _record(self, request: Message) -> list[RecordedCall]:
+        fields = {field: request[field] for field in ProfileRequest._fields if field in request}
+        model = self._loaded()
+        return model.profile(model.bind(self._inputs(request["inputs"])), ProfileRequest(**fields))
 
     def _loaded(self) -> LoadedModel:
         if self._model is None:

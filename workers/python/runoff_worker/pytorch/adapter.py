@@ -11,6 +11,8 @@ import torch
 from runoff_worker.errors import UnavailableError, WorkerError
 from runoff_worker.pytorch import stored
 from runoff_worker.pytorch.calls import dtype_name, flatten_result
+from runoff_worker.pytorch.profiling import record_calls
+from runoff_worker.recording import ProfileRequest, RecordedCall
 from runoff_worker.runtime import InEffect, LoadRequest, match_names
 from runoff_worker.tensors import RawTensor
 from runoff_worker.timing import Call
@@ -92,6 +94,9 @@ class TorchModel:
             return lambda: self._run([tensor.clone() for tensor in tensors])
         args, kwargs = self._call.fill(tensors)
         return functools.partial(self._module, *args, **kwargs)
+
+    def profile(self, call: Call, request: ProfileRequest) -> list[RecordedCall]:
+        return record_calls(call, request, self.in_effect.device)
 
     def _run(self, tensors: list[torch.Tensor]) -> Any:
         args, kwargs = self._call.fill(tensors)
