@@ -38,15 +38,15 @@ std::string Contestant::cpu_fallback() const {
   const auto& on_cpu = placement->nodes.at("cpu");
   std::vector<std::pair<std::string, int64_t>> types(on_cpu.begin(), on_cpu.end());
   std::ranges::stable_sort(types, {}, [](const auto& type) { return -type.second; });
-  std::vector<std::string> named;
+  std::vector<std::string> listed;
   for (size_t index = 0; index < std::min(types.size(), most_named); ++index) {
-    named.push_back(text("{} {}", types[index].second, one_line(types[index].first, 40)));
+    listed.push_back(text("{} {}", types[index].second, one_line(types[index].first, 40)));
   }
   if (types.size() > most_named) {
-    named.push_back(counted(static_cast<int64_t>(types.size() - most_named), "other type"));
+    listed.push_back(counted(static_cast<int64_t>(types.size() - most_named), "other type"));
   }
   return text("{} of {} ran on the CPU, not on {}: {}", placement->count_on("cpu"),
-              counted(placement->count(), "node"), device, list_in_words(named));
+              counted(placement->count(), "node"), device, list_in_words(listed));
 }
 
 Comparison Comparison::reversed() const {

@@ -9,6 +9,7 @@ set(engine_links seeded runoff_engine runoff_onnx)
 set(message_links seeded runoff_worker)
 set(npy_links seeded runoff_npy)
 set(npz_links seeded runoff_npy)
+set(profile_links seeded runoff_race)
 set(runtime_spec_links seeded runoff_runtimes)
 set(source_links seeded runoff_sources)
 

@@ -33,6 +33,9 @@ std::vector<std::string> fuzz_seeds() {
       R"(e{"device":"cpu","precision":"bf16","threads":2,"flush_denormals":true,
            "settings":{"a":"b","c":[[1.5],{"d":null}]}})",
       R"(r{"first":0,"untimed":1,"batch":1,"group":1,"min_samples":1,"max_samples":9,"duration_ns":5})",
+      R"(p{"steps":[{"name":"k","type":"Conv","nodes":["n"],"inserted":false,"device":"CPU"}],
+           "samples":[{"calls":2,"call_ns":9,"times_ns":[5],"starts_ns":[1]}]})",
+      R"(d{"devices":{"cpu":{"TopK":1},"CUDA":{"Conv":2e1}}})",
       R"(s{"untimed_ns":1,"samples_ns":[2,3.0,1e99],"overhead_ns":4})"};
 }
 
@@ -54,6 +57,12 @@ void fuzz(Bytes input) {
         break;
       case 'r':
         read_stably<SliceRequest>(message);
+        break;
+      case 'p':
+        read_stably<Recording>(message);
+        break;
+      case 'd':
+        read_stably<Placement>(message);
         break;
       default:
         read_stably<SliceTimes>(message);

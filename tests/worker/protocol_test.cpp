@@ -29,6 +29,24 @@ TEST(Messages, HaveTheFieldsThatTheProtocolStates) {
   expect_round_trip<SliceTimes>(R"({"untimed_ns": 1, "samples_ns": [2, 3], "overhead_ns": 4})");
 }
 
+TEST(Messages, OnProfilesAndPlacementHaveTheirFieldsToo) {
+  expect_round_trip<ProfileRequest>(
+      R"({"warmup": 1, "min_calls": 2, "max_calls": 3, "duration_ns": 4, "folder": "/f"})");
+  expect_round_trip<Recording>(
+      R"({"by_node": true,
+          "steps": [{"name": "k", "type": "Convolution", "op_type": "Conv", "device": "cuda",
+                     "nodes": ["n"], "outputs": ["y"], "inserted": false, "open_ended": true}],
+          "samples": [{"calls": 2, "call_ns": 9, "times_ns": [5], "starts_ns": [1]}]})");
+  expect_round_trip<Placement>(R"({"devices": {"cpu": {"TopK": 1}, "cuda": {"Conv": 20}}})");
+  for (const char* samples : {"[]", R"([{"call_ns": 0, "times_ns": [1]}])",
+                              R"([{"call_ns": 9, "times_ns": [-1]}])",
+                              R"([{"call_ns": 9, "times_ns": [1], "starts_ns": [1, 2]}])"}) {
+    const Json reply = parse_message(
+        text(R"({{"steps": [{{"name": "k", "type": "Neg"}}], "samples": {}}})", samples));
+    EXPECT_TRUE(fails_with<Error>("worker's profile", [&] { reply.get<Recording>(); })) << samples;
+  }
+}
+
 TEST(Messages, TakeWholeNumbersAsFloatsAndIgnoreUnknownFields) {
   const auto times =
       parse_message(R"({"untimed_ns": 0, "samples_ns": [2e3, 1e99], "overhead_ns": 0, "new": 1})")
