@@ -4,6 +4,7 @@
 
 #include "report/terminal.h"
 #include "runtimes/spec.h"
+#include "workload/inputs.h"
 
 namespace runoff::cli {
 namespace {
@@ -29,7 +30,8 @@ void add_model_options(Options& options, SubjectOptions& subject) {
 
 void add_input_options(Options& options, SubjectOptions& subject) {
   options.add_repeatable(
-      {"-i,--input", "[NAME=]PATH", "Real inputs: .npy, .npz, .pb or a folder; repeatable"},
+      {"-i,--input", "[NAME=]PATH",
+       "Real inputs: a picture, .txt, .csv, .npy, .npz, .pb or folder; repeatable"},
       subject.inputs);
   options.add_integer({"--seed", "N", "For generated inputs and the order of rounds (default 0)"},
                       0, std::numeric_limits<int64_t>::max(),
@@ -78,6 +80,8 @@ void RaceCommand::add_options(Options& options) {
   options.add_repeatable(
       {"--expected", "[NAME=]PATH", "The right outputs for --input, as the reference; repeatable"},
       race.subject.expected);
+  options.add({"--labels", "FILE", "A CSV of each input's name and class, for accuracy"},
+              race.subject.labels);
   options.add({"--reference", "NAME", "The contestant or runtime to hold the others against"},
               race.parity.reference);
   options.add_positive({"--tolerance", "ERROR", "The largest error that passes (0.001 at fp32)"},
@@ -105,7 +109,8 @@ Result RaceCommand::run(const std::vector<std::string>& arguments) const {
 
 void protect_inputs(const std::string& option, const std::string& file,
                     const SubjectOptions& subject) {
-  std::vector<std::string> read = {subject.model, subject.weights, subject.settings_file};
+  std::vector<std::string> read = {subject.model, subject.weights, subject.settings_file,
+                                   subject.labels};
   for (const Setting& setting : subject.settings) {
     read.push_back(setting.values[0]);
   }
@@ -120,6 +125,10 @@ void protect_inputs(const std::string& option, const std::string& file,
     if (std::filesystem::equivalent(file, other, missing)) {
       throw InputError("{} would overwrite {}, which this command reads; choose another name",
                        option, other);
+    }
+    if (is_picture_under(file, other)) {
+      throw InputError("{} would overwrite {}, one of the pictures in {}; choose another name",
+                       option, file, other);
     }
   }
 }

@@ -6,8 +6,12 @@
 #include <utility>
 
 #include "formats/npy.h"
+#include "os/interrupt.h"
 #include "workload/data_files.h"
 #include "workload/generate.h"
+#include "workload/inputs.h"
+#include "workload/labels.h"
+#include "workload/settings_file.h"
 #include "workload/shapes.h"
 #include "workload/tasks/classes.h"
 
@@ -18,15 +22,18 @@ namespace {
 constexpr size_t synthetic_samples = 4;
 constexpr size_t synthetic_bytes = size_t{256} << 20U;
 
-void check_indices(const NamedTensor& input, const InputUse& use, const std::string& sample) {
+void check_indices(const NamedTensor& input, const InputUse& use, const std::string& sample,
+                   Content content) {
   const int64_t count = use.index_limit ? input.tensor.size() : 0;
   for (int64_t at = 0; at < count; ++at) {
     const auto index = input.tensor.at<int64_t>(at);
     if (index < -*use.index_limit || index >= *use.index_limit) {
       throw InputError(
           "input \"{}\" holds the index {} ({}), which is out of range for the "
-          "model's table of {} rows; correct the input",
-          input.name, index, sample, *use.index_limit);
+          "model's table of {} rows; {}",
+          input.name, index, sample, *use.index_limit,
+          content == Content::text ? "give the model's own tokenizer, or lower --max-tokens"
+                                   : "correct the input");
     }
   }
 }
@@ -97,15 +104,22 @@ void list_generated(Workload& workload) {
 
 // Before any worker starts, since some runtimes answer a bad index with zeros.
 void check_all_indices(const Workload& workload) {
-  const bool indexes = std::ranges::any_of(workload.generator.uses,
-                                           [](const InputUse& use) { return !!use.index_limit; });
-  for (size_t sample = 0; indexes && sample < workload.size(); ++sample) {
-    workload.sample(sample);
+  for (size_t sample = 0; sample < workload.size(); ++sample) {
+    const std::vector<ShapeSpec> given = workload.corpus->shapes(sample);
+    for (size_t input = 0; input < workload.inputs.size(); ++input) {
+      if (workload.generator.uses[input].index_limit &&
+          std::ranges::count(given, workload.inputs[input].name, &ShapeSpec::name) != 0) {
+        os::throw_if_interrupted();
+        workload.sample(sample);
+        break;
+      }
+    }
   }
 }
 
 // Expected outputs are split into samples like the inputs, so they need the inputs' named sizes.
-std::vector<ValueInfo> outputs_at_input_sizes(const Workload& workload) {
+std::vector<ValueInfo> outputs_at_input_sizes(std::vector<ValueInfo> outputs,
+                                              const Workload& workload) {
   std::map<std::string, int64_t> sizes;  // Negative where the samples differ.
   for (const std::vector<Shape>& shapes : workload.shapes) {
     for (size_t index = 0; index < shapes.size(); ++index) {
@@ -118,7 +132,6 @@ std::vector<ValueInfo> outputs_at_input_sizes(const Workload& workload) {
     }
   }
   sizes.erase("");
-  std::vector<ValueInfo> outputs = workload.outputs;
   for (ValueInfo& output : outputs) {
     for (size_t axis = 0; output.dimensions && axis < output.dimensions->size(); ++axis) {
       Dimension& dimension = (*output.dimensions)[axis];
@@ -128,24 +141,67 @@ std::vector<ValueInfo> outputs_at_input_sizes(const Workload& workload) {
   return outputs;
 }
 
+SharedCorpus read_outputs(const std::vector<std::string>& arguments,
+                          const std::vector<ValueInfo>& declared, Workload& workload) {
+  const std::vector<ValueInfo> outputs = outputs_at_input_sizes(declared, workload);
+  std::vector<SharedCorpus> parts;
+  parts.reserve(arguments.size());
+  for (const std::string& argument : arguments) {
+    parts.push_back(read_array_data(parse_data_argument(argument, outputs, Side::outputs), outputs,
+                                    Side::outputs, workload.notes));
+  }
+  SharedCorpus expected = combine(parts);
+  if (expected->size() != workload.size()) {
+    throw InputError("--input holds {} and the expected outputs {}; give as many of each",
+                     counted(std::ssize(workload), "sample"), expected->size());
+  }
+  for (size_t sample = 0; sample < expected->size(); ++sample) {
+    if (!std::ranges::is_permutation(expected->shapes(sample), expected->shapes(0), {},
+                                     &ShapeSpec::name, &ShapeSpec::name)) {
+      throw InputError("different samples have different expected outputs; give the same for each");
+    }
+  }
+  return expected;
+}
+
 void read_expected(const WorkloadRequest& request, Workload& workload) {
   if (workload.synthetic()) {
     throw InputError("--expected needs the inputs that produce it; give \"{}\" with --input",
                      workload.generated[0]);
   }
-  workload.expected = read_samples(request.expected, outputs_at_input_sizes(workload),
-                                   Side::outputs, workload.notes);
-  if (workload.expected.size() != workload.size()) {
-    throw InputError("--input holds {} and --expected holds {}; give as many of each",
-                     counted(std::ssize(workload), "sample"), workload.expected.size());
+  const SharedCorpus expected = read_outputs(request.expected, workload.outputs, workload);
+  for (size_t sample = 0; sample < expected->size(); ++sample) {
+    workload.expected.push_back(tensors_of(*expected, sample));
   }
-  for (const TensorSet& outputs : workload.expected) {
-    if (!std::ranges::is_permutation(outputs, workload.expected[0], {}, &NamedTensor::name,
-                                     &NamedTensor::name)) {
-      throw InputError(
-          "--expected holds different outputs for different samples; give the same for each");
+}
+
+// Nobody asked for them, so outputs that do not suit this model or these inputs are no error.
+// `declared` has the outputs that are not tensors too, since files are numbered among them all.
+void adopt_test_outputs(const std::vector<std::string>& arguments,
+                        const std::vector<ValueInfo>& declared, Workload& workload) {
+  const auto with_outputs = std::ranges::count_if(arguments, has_test_outputs);
+  if (with_outputs == 0) {
+    return;
+  }
+  try {
+    if (workload.synthetic() || with_outputs < std::ssize(arguments)) {
+      throw InputError("it does not give all of the inputs");
     }
+    workload.corpus =
+        annotated(workload.corpus, {.expected = read_outputs(arguments, declared, workload)});
+    workload.notes.emplace_back("taking the test data's output_N.pb for the expected outputs");
+  } catch (const InputError& error) {
+    workload.notes.push_back(text("passing over the test data's outputs: {}", error.what()));
   }
+}
+
+void read_labels(const Path& file, Workload& workload) {
+  if (!workload.has_data) {
+    throw InputError("--labels needs the inputs that it labels; give them with --input");
+  }
+  const std::string content = read_text_file(file);
+  workload.corpus = with_labels(workload.corpus, CsvReader(content, file.string()), workload.inputs,
+                                workload.notes);
 }
 
 // Of a classifier whose first output of floats has a fixed width.
@@ -162,23 +218,47 @@ std::optional<int64_t> declared_class_count(const Workload& workload) {
   return std::nullopt;
 }
 
-void settle_processing(const Processing& processing, Workload& workload) {
-  workload.processing = processing;
-  // Predictions on generated values mean nothing, and arrays may be meant for the model alone.
-  if (!workload.has_data || !(processing.asked_for || workload.corpus->is_raw())) {
-    workload.processing.task = Task::none;
-  }
-  if (!workload.has_data && processing.asked_for && processing.task != Task::none) {
-    workload.notes.emplace_back("--task has no effect without --input");
-  }
+std::set<std::string> labels_in(const Corpus& corpus) {
   std::set<std::string> labels;
-  for (size_t sample = 0; workload.processing.task == Task::classify && sample < workload.size();
-       ++sample) {
-    for (const Item& item : workload.corpus->items(sample)) {
+  for (size_t sample = 0; sample < corpus.size(); ++sample) {
+    for (const Item& item : corpus.items(sample)) {
       labels.insert(item.label);
     }
   }
   labels.erase("");
+  return labels;
+}
+
+Task choose_task(const WorkloadRequest& request, bool has_labels, Workload& workload) {
+  const Processing& processing = request.processing;
+  if (!request.labels.empty()) {
+    if (processing.task != Task::classify &&
+        (processing.asked_for || processing.task != Task::none)) {
+      throw InputError(
+          "--labels gives a classifier's accuracy, but the task is {}; give --task classify",
+          task_name(processing.task));
+    }
+    return Task::classify;
+  }
+  if (!workload.has_data && processing.asked_for && processing.task != Task::none) {
+    workload.notes.emplace_back("--task has no effect without --input");
+  }
+  if (has_labels && !processing.asked_for && processing.task == Task::none) {
+    workload.notes.emplace_back("the inputs have labels; --task classify gives the accuracy");
+  }
+  // Predictions on generated values mean nothing, and arrays may be meant for the model alone.
+  const bool applies = processing.asked_for || workload.corpus->is_raw() || has_labels;
+  return workload.has_data && applies ? processing.task : Task::none;
+}
+
+void settle_processing(const WorkloadRequest& request, Workload& workload) {
+  const Processing& processing = request.processing;
+  const std::set<std::string> labels = labels_in(*workload.corpus);
+  workload.processing = processing;
+  workload.processing.task = choose_task(request, !labels.empty(), workload);
+  if (workload.processing.task != Task::classify) {
+    return;
+  }
   workload.processing.class_of_label =
       match_labels(labels, processing.classes, declared_class_count(workload), workload.notes);
 }
@@ -197,7 +277,8 @@ Sample Workload::sample(size_t index) const {
     const std::string& name = inputs[input].name;
     if (const Tensor* tensor = find_tensor(given, name)) {
       sample.prepared.inputs.push_back({name, *tensor});
-      check_indices(sample.prepared.inputs.back(), generator.uses[input], sample.name);
+      check_indices(sample.prepared.inputs.back(), generator.uses[input], sample.name,
+                    corpus->content());
     } else {
       sample.prepared.inputs.push_back({name, generate(*this, input, index)});
     }
@@ -251,8 +332,7 @@ Workload build_workload(const Graph& graph, const WorkloadRequest& request) {
   if (request.inputs.empty()) {
     use_synthetic_samples(inputs, workload);
   } else {
-    workload.corpus =
-        array_corpus(read_samples(request.inputs, inputs, Side::inputs, workload.notes));
+    workload.corpus = read_inputs(request, inputs, workload.notes);
     settle_shapes(inputs, workload);
   }
   list_generated(workload);
@@ -265,8 +345,13 @@ Workload build_workload(const Graph& graph, const WorkloadRequest& request) {
   }
   if (!request.expected.empty()) {
     read_expected(request, workload);
+  } else {
+    adopt_test_outputs(request.inputs, graph.outputs, workload);
   }
-  settle_processing(request.processing, workload);
+  if (!request.labels.empty()) {
+    read_labels(request.labels, workload);
+  }
+  settle_processing(request, workload);
   return workload;
 }
 

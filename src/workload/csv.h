@@ -1,0 +1,56 @@
+// Reads CSV row by row, as spreadsheets and data frames write it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+
+namespace runoff {
+
+inline constexpr size_t max_csv_columns = size_t{1} << 20U;
+
+struct CsvRow {
+  // Where it starts, from 1.
+  int64_t line = 0;
+  // Without their quotes, but with any blanks.
+  std::vector<std::string> cells;
+};
+
+// A copy reads on from the same place.
+class CsvReader {
+ public:
+  // `content` must outlive it. `name` is for messages. The separator is the first of tab,
+  // semicolon, comma and bar that splits the first rows evenly, unless a line "sep=;" states it.
+  CsvReader(std::string_view content, std::string name);
+
+  // False at the end. Passes over empty rows. Every row gets as many cells as the first has.
+  bool next(CsvRow& row);
+
+  const std::string& name() const { return name_; }
+  // A line break if there is one column.
+  char separator() const { return separator_; }
+  // "table.csv, line 3, column 2". `column` counts from 0.
+  std::string place(int64_t line, size_t column) const;
+
+ private:
+  void choose_separator();
+  // Of the first `most_rows` rows; 0 if they are malformed or uneven.
+  size_t width_with(char separator, int most_rows) const;
+  void read_cells(CsvRow& row);
+  std::string read_quoted(size_t column);
+  size_t blank_bytes() const;
+  // Whether it passed one.
+  bool pass_line_break();
+
+  std::string_view rest_;
+  std::string name_;
+  char separator_ = '\n';
+  int64_t line_ = 1;
+  // Of the first row: its line, its cells, and those up to the last that is not empty.
+  int64_t first_line_ = 0;
+  size_t width_ = 0;
+  size_t filled_width_ = 0;
+};
+
+}  // namespace runoff
