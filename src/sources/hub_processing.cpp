@@ -13,7 +13,7 @@ namespace {
 using Json = nlohmann::json;
 using Words = std::initializer_list<std::string_view>;
 
-constexpr int64_t max_classes = 1'000'000;
+constexpr int64_t max_classes = 200'000;
 // A tokenizer that has no limit states 1e30.
 constexpr double most_tokens = 1e6;
 constexpr size_t longest_name = 60;

@@ -63,9 +63,16 @@ def _tokenizer(repository: str, where: dict[str, Any]) -> str:
     # Without a vocabulary's file, transformers makes a tokenizer of special tokens alone.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
         return ""
-    # transformers sets both anew in every call.
-    backend.no_padding()
+    # transformers sets both anew in every call, whatever the file says.
     backend.no_truncation()
+    backend.no_padding()
+    if tokenizer.pad_token is not None:
+        backend.enable_padding(
+            direction=tokenizer.padding_side,
+            pad_id=tokenizer.pad_token_id,
+            pad_type_id=tokenizer.pad_token_type_id,
+            pad_token=tokenizer.pad_token,
+        )
     return str(backend.to_str())
 
 
