@@ -76,6 +76,9 @@ class Translator {
 
   // Python writes these words as values, though JSON has none for them.
   static std::string without_infinities(std::string_view content) {
+    if (!contains(content, "NaN") && !contains(content, "Infinity")) {
+      return std::string(content);
+    }
     std::string json;
     bool in_string = false;
     while (!content.empty()) {
