@@ -12,7 +12,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from onnx import TensorProto, helper
 from PIL import Image
 from skimage import data
 from torchvision import transforms
-from torchvision.io import decode_jpeg
+from torchvision.io import decode_image
 from torchvision.transforms import v2
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -39,21 +39,22 @@ class Case:
     size: tuple[int, int]
     options: list[str]
     peers: dict[str, Pipeline]
+    extension: str = "jpg"
 
 
 def torchvision_peers(*steps: Any) -> dict[str, Pipeline]:
     on_pillow = transforms.Compose([*steps, transforms.ToTensor(), transforms.Normalize(MEAN, STD)])
     on_tensors = v2.Compose([*steps, v2.ToDtype(torch.float32, True), v2.Normalize(MEAN, STD)])
     return {
-        "Pillow with torchvision": lambda jpeg: on_pillow(Image.open(io.BytesIO(jpeg))),
-        "torchvision alone": lambda jpeg: on_tensors(
-            decode_jpeg(torch.frombuffer(bytearray(jpeg), dtype=torch.uint8))
+        "Pillow with torchvision": lambda content: on_pillow(Image.open(io.BytesIO(content))),
+        "torchvision alone": lambda content: on_tensors(
+            decode_image(torch.frombuffer(bytearray(content), dtype=torch.uint8))
         ),
     }
 
 
-def opencv_letterbox(jpeg: bytes) -> Any:
-    picture: Any = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+def opencv_letterbox(content: bytes) -> Any:
+    picture: Any = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
     small = cv2.resize(picture, (640, 360))
     boxed = cv2.copyMakeBorder(small, 140, 140, 0, 0, cv2.BORDER_CONSTANT, value=(114,) * 3)
     return torch.from_numpy(np.ascontiguousarray(boxed.transpose(2, 0, 1))).float().div_(255)
@@ -75,14 +76,14 @@ def cases() -> list[Case]:
         *crops,
         Case("750x1333", (750, 1333), IMAGENET, torchvision_peers(v2.Resize((750, 1333)))),
         Case("640 letterbox", (640, 640), letterbox, {"OpenCV": opencv_letterbox}),
+        replace(crops[0], name=f"{crops[0].name}, from a PNG", extension="png"),
     ]
 
 
-def photograph() -> bytes:
+def save_photograph(path: Path) -> Path:
     """Tiled and not enlarged, so that it has a photograph's detail."""
-    stream = io.BytesIO()
-    Image.fromarray(np.tile(data.coffee(), (3, 4, 1))[:1080, :1920]).save(stream, "JPEG", quality=90)
-    return stream.getvalue()
+    Image.fromarray(np.tile(data.coffee(), (3, 4, 1))[:1080, :1920]).save(path, quality=90)
+    return path
 
 
 def one_node_model(path: Path, operator: str, size: tuple[int, int]) -> Path:
@@ -93,16 +94,16 @@ def one_node_model(path: Path, operator: str, size: tuple[int, int]) -> Path:
     return path
 
 
-def mean_ms(pipeline: Pipeline, jpeg: bytes, runs: int) -> float:
-    pipeline(jpeg)
+def mean_ms(pipeline: Pipeline, content: bytes, runs: int) -> float:
+    pipeline(content)
     start_s = time.perf_counter()
     for _ in range(runs):
-        pipeline(jpeg)
+        pipeline(content)
     return (time.perf_counter() - start_s) / runs * 1000
 
 
 def compare(case: Case, picture: Path, rounds: int, runs: int) -> None:
-    jpeg, folder = picture.read_bytes(), picture.parent
+    content, folder = picture.read_bytes(), picture.parent
     options = ["-i", picture, "-r", "native", "--threads", 1, *case.options]
     identity = one_node_model(folder / "identity.onnx", "Identity", case.size)
     output_of(RUNOFF, "run", identity, *options, "-o", folder / "tensor.npy")
@@ -114,7 +115,7 @@ def compare(case: Case, picture: Path, rounds: int, runs: int) -> None:
         result = bench(model, *options, "--runs", runs, "--warmup", 2)
         stages.append(result["contestants"][0]["stages_ms"])
         for name, pipeline in case.peers.items():
-            times_ms[name].append(mean_ms(pipeline, jpeg, runs))
+            times_ms[name].append(mean_ms(pipeline, content, runs))
     split = [statistics.median(one[stage] for one in stages) for stage in ("decode", "preprocess")]
     for name, pipeline in case.peers.items():
         pairs = zip(stages, times_ms[name], strict=True)
@@ -125,7 +126,7 @@ def compare(case: Case, picture: Path, rounds: int, runs: int) -> None:
             name,
             f"{statistics.median(times_ms[name]):.1f}",
             f"**{statistics.median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f})",
-            f"{np.abs(ours - pipeline(jpeg).numpy()).max():.2g}",
+            f"{np.abs(ours - pipeline(content).numpy()).max():.2g}",
         )
 
 
@@ -139,8 +140,8 @@ def main() -> None:
     ours = "runoff ms (decode + preprocess)"
     print_heading("Steps", ours, "Peer", "Peer ms", "Time ratio (range)", "Largest difference")
     with tempfile.TemporaryDirectory() as folder:
-        (picture := Path(folder) / "photograph.jpg").write_bytes(photograph())
         for case in cases():
+            picture = save_photograph(Path(folder) / f"photograph.{case.extension}")
             compare(case, picture, options.rounds, options.runs)
 
 

@@ -32,7 +32,7 @@ std::string caption_name(const Processing& processing, int64_t class_index) {
   const bool drawable = !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
     return letter >= ' ' && letter <= '~';
   });
-  return drawable && name != std::to_string(class_index) ? name : text("class {}", class_index);
+  return drawable ? name : text("class {}", class_index);
 }
 
 // Cameras often fill only the lowest 10 or 12 bits, which would look black.
@@ -117,8 +117,8 @@ std::vector<int64_t> mask_pixels(int64_t side, float start, float end, int64_t m
 
 // Class 0, unless it has a name that says otherwise.
 bool is_background(const Processing& processing, int64_t class_index) {
-  const std::string name = lower(class_name(processing, class_index));
-  return class_index == 0 && (name == "0" || name == "label_0" || contains(name, "background"));
+  const std::string name = processing.classes.empty() ? "" : lower(processing.classes[0]);
+  return class_index == 0 && (name.empty() || name == "label_0" || contains(name, "background"));
 }
 
 // Regions are tinted, and their edges solid.
@@ -181,7 +181,7 @@ std::map<int64_t, Run> longest_runs(const Mask& mask) {
 
 void name_regions(const Processing& processing, const Mask& mask, const Canvas& canvas,
                   Captions& captions) {
-  // The caption of a speck would hide more than it tells.
+  // Among many classes, the specks' captions would hide more than they tell.
   constexpr int64_t specks_in_mask = 1000;
   const auto position = [](int64_t at, int64_t side, float start, float end) {
     return convert<int64_t>(start + (end - start) * (static_cast<double>(at) + 0.5) /
@@ -197,7 +197,9 @@ void name_regions(const Processing& processing, const Mask& mask, const Canvas& 
     const Rectangle size = canvas.caption_size(words);
     const int64_t x = position(run.middle, mask.width, mask.area.left, mask.area.right);
     const int64_t y = position(run.row, mask.height, mask.area.top, mask.area.bottom);
-    captions.add(words, x - size.right / 2, is_speck ? y : y + size.bottom / 2,
+    // Beside a speck, towards the picture's middle.
+    const int64_t aside = 2 * y < canvas.picture().height ? 2 * size.bottom : -size.bottom;
+    captions.add(words, x - size.right / 2, y + (is_speck ? aside : size.bottom / 2),
                  colour_of(class_index));
   }
 }

@@ -42,14 +42,14 @@ def refusal(runoff, pictures, *options, shape=(1, 3, 8, 8)):
     return " ".join(done.stderr.split())
 
 
-def png(width, height, depth, colours, rows, palette=None):
+def png(width, height, depth, colours, rows, palette=None, interlaced=False):
     """A PNG of kinds that Pillow does not write. Each of `rows` starts with its filter."""
 
     def chunk(kind, content):
         checksum = struct.pack(">I", zlib.crc32(kind + content))
         return struct.pack(">I", len(content)) + kind + content + checksum
 
-    chunks = [chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colours, 0, 0, 0))]
+    chunks = [chunk(b"IHDR", struct.pack(">IIBBxxB", width, height, depth, colours, interlaced))]
     chunks += [chunk(b"PLTE", palette)] if palette else []
     chunks += [chunk(b"IDAT", zlib.compress(rows)), chunk(b"IEND", b"")]
     return b"\x89PNG\r\n\x1a\n" + b"".join(chunks)

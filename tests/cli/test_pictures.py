@@ -43,6 +43,21 @@ def with_gap(bmp):
     return bmp[:10] + struct.pack("<I", offset + 70) + bmp[14:offset] + bytes(70) + bmp[offset:]
 
 
+def interlaced(rgb):
+    passes = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
+    parts = [rgb[y::down, x::across] for y, x, down, across in [*passes, (1, 0, 2, 1)]]
+    rows = b"".join(b"\0" + row.tobytes() for part in parts for row in part)
+    return png(WIDTH, HEIGHT, 8, 2, rows, interlaced=True)
+
+
+def with_masks(rgba, header_bytes):
+    """A BMP that says which bits each channel has."""
+    header = struct.pack("<IiiHHI20x", header_bytes, WIDTH, HEIGHT, 1, 32, 3)
+    header += struct.pack("<4I", 0xFF0000, 0xFF00, 0xFF, 0xFF000000)
+    header = header.ljust(header_bytes, b"\0")[: max(header_bytes, 52)]
+    return b"BM" + struct.pack("<8xI", 14 + len(header)) + header + rgba.tobytes()
+
+
 @pytest.fixture(scope="module")
 def kinds(tmp_path_factory):
     rgba = Image.fromarray(noise(HEIGHT, WIDTH, 4))
@@ -70,6 +85,8 @@ def kinds(tmp_path_factory):
         "palette.png": encoded(rgb.quantize(11), "PNG"),
         "palette_alpha.png": encoded(rgba.quantize(50), "PNG"),
         "short_palette.png": png(WIDTH, HEIGHT, 8, 3, bytes(range(WIDTH + 1)) * HEIGHT, b"abcdef"),
+        "interlaced.png": interlaced(np.asarray(rgb)),
+        "clear_colour.png": encoded(flat, "PNG", transparency=(0, 0, 0)),
         "trailer.png": encoded(rgb, "PNG") + b"more",
         "colour.bmp": bmp,
         "gap.bmp": with_gap(bmp),
@@ -78,6 +95,7 @@ def kinds(tmp_path_factory):
         "one_bit.bmp": encoded(grey.convert("1"), "BMP"),
         "palette.bmp": encoded(rgb.quantize(11), "BMP"),
         "four_bytes.bmp": encoded(rgba, "BMP"),
+        **{f"masks_{size}.bmp": with_masks(rgba, size) for size in (40, 52, 108, 124)},
         "plain.tif": encoded(rgb, "TIFF"),
         "alpha.tif": encoded(rgba, "TIFF"),
         "cmyk.tif": encoded(cmyk, "TIFF"),
@@ -97,6 +115,7 @@ def kinds(tmp_path_factory):
     return folder
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 @pytest.mark.parametrize("channels", MODES)
 def test_every_kind_of_file_gives_pillows_pixels(runoff, kinds, channels):
     files = sorted(kinds.iterdir())
@@ -241,7 +260,7 @@ def test_ten_thousand_pictures_are_streamed(runoff, tmp_path):
     for index in range(count):
         os.link(first, folder / f"{index}.bmp")
     output = tmp_path / "means.npy"
-    peak = peak_mb(runoff, "run", model, "-i", folder, "-r", "native", "-o", output)
+    peak = peak_mb(runoff, "run", model, "-i", folder, "-r", "native,threads=1", "-o", output)
     assert len(np.load(output)) == count
     # The files take 277 MB, and their tensors four times that.
     assert peak < count * first.stat().st_size / 1e6 / 2

@@ -166,7 +166,9 @@ def test_each_layout_and_type_holds_the_normalised_values(runoff, picture, kind)
     bgr = ((noise(6, 9)[..., ::-1].astype(exact) / 255 - exact(MEAN)) / exact(STD)).astype(dtype)
     for one, batched in itertools.product([bgr, bgr.transpose(2, 0, 1)], [False, True]):
         expected = one[None] if batched else one
-        seen = tensor(runoff, picture, expected.shape, "--channel-order", "bgr", *IMAGENET, kind=kind)
+        seen = tensor(
+            runoff, picture, expected.shape, "--channel-order", "bgr", *IMAGENET, kind=kind
+        )
         np.testing.assert_array_equal(seen, expected, strict=True)
 
 
@@ -197,7 +199,9 @@ def test_the_size_and_layout_follow_the_model(runoff, picture, declared, options
 def test_what_is_assumed_is_said(runoff, picture):
     def notes(*options):
         model = identity(runoff.folder, ANY_SIZE)
-        return " ".join(runoff("run", model, "-i", picture, "-r", "native", *options).stderr.split())
+        return " ".join(
+            runoff("run", model, "-i", picture, "-r", "native", *options).stderr.split()
+        )
 
     assert "assuming --white 1 --mean 0 --std 1 --channel-order rgb" in notes()
     assert "using 224 (change it with --size)" in notes()
