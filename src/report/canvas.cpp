@@ -35,7 +35,7 @@ Colour ink_for(Colour ground) {
 
 // Text stays legible when the whole picture is fitted to a screen.
 int64_t stroke_for(const Image& picture) {
-  constexpr int64_t side_for_each_stroke = 400;
+  constexpr int64_t side_for_each_stroke = 560;
   constexpr int64_t least_side_for_each_stroke = 100;
   const auto [shorter, longer] = std::minmax(picture.width, picture.height);
   return std::max<int64_t>(

@@ -154,14 +154,15 @@ void tint(const Processing& processing, const Mask& mask, const Canvas& canvas) 
 struct Run {
   int64_t length = 0;
   int64_t middle = 0;
-  int64_t row = 0;
+  // The rows that have this very run.
+  int64_t top = 0;
+  int64_t bottom = 0;
   // Of the whole class.
   int64_t pixels = 0;
 };
 
 std::map<int64_t, Run> longest_runs(const Mask& mask) {
   std::map<int64_t, Run> runs;
-  const auto from_middle = [&](int64_t row) { return std::abs(2 * row - mask.height); };
   for (int64_t row = 0; row < mask.height; ++row) {
     const uint16_t* classes = mask.classes.data() + row * mask.width;
     for (int64_t start = 0, end = 0; start < mask.width; start = end) {
@@ -170,9 +171,11 @@ std::map<int64_t, Run> longest_runs(const Mask& mask) {
       }
       Run& run = runs[classes[start]];
       run.pixels += end - start;
-      if (end - start > run.length ||
-          (end - start == run.length && from_middle(row) < from_middle(run.row))) {
-        run = {end - start, (start + end) / 2, row, run.pixels};
+      const int64_t middle = (start + end) / 2;
+      if (end - start > run.length) {
+        run = {end - start, middle, row, row, run.pixels};
+      } else if (end - start == run.length && middle == run.middle && row == run.bottom + 1) {
+        run.bottom = row;
       }
     }
   }
@@ -196,7 +199,8 @@ void name_regions(const Processing& processing, const Mask& mask, const Canvas& 
     const std::string words = caption_name(processing, class_index);
     const Rectangle size = canvas.caption_size(words);
     const int64_t x = position(run.middle, mask.width, mask.area.left, mask.area.right);
-    const int64_t y = position(run.row, mask.height, mask.area.top, mask.area.bottom);
+    const int64_t y =
+        position((run.top + run.bottom) / 2, mask.height, mask.area.top, mask.area.bottom);
     // Beside a speck, towards the picture's middle.
     const int64_t aside = 2 * y < canvas.picture().height ? 2 * size.bottom : -size.bottom;
     captions.add(words, x - size.right / 2, y + (is_speck ? aside : size.bottom / 2),

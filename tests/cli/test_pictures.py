@@ -95,7 +95,7 @@ def kinds(tmp_path_factory):
         "one_bit.bmp": encoded(grey.convert("1"), "BMP"),
         "palette.bmp": encoded(rgb.quantize(11), "BMP"),
         "four_bytes.bmp": encoded(rgba, "BMP"),
-        **{f"masks_{size}.bmp": with_masks(rgba, size) for size in (40, 52, 108, 124)},
+        **{f"masks_{size:03}.bmp": with_masks(rgba, size) for size in (40, 52, 108, 124)},
         "plain.tif": encoded(rgb, "TIFF"),
         "alpha.tif": encoded(rgba, "TIFF"),
         "cmyk.tif": encoded(cmyk, "TIFF"),
@@ -251,10 +251,10 @@ def test_every_contestant_gets_the_same_tensor_and_each_shape_its_figures(runoff
 
 
 def test_ten_thousand_pictures_are_streamed(runoff, tmp_path):
-    side, count = 96, 10_000
+    side, count, batch = 96, 10_000, 20
     first = save(tmp_path / "first.bmp", noise(side, side))
     nodes = [node("GlobalAveragePool", ["x"], ["y"])]
-    inputs, outputs = {"x": (FLOAT, [1, 3, side, side])}, {"y": (FLOAT, [1, 3, 1, 1])}
+    inputs, outputs = {"x": (FLOAT, [batch, 3, side, side])}, {"y": (FLOAT, [batch, 3, 1, 1])}
     model = save_model(tmp_path / "mean.onnx", nodes, inputs, outputs)
     (folder := tmp_path / "many").mkdir()
     for index in range(count):
