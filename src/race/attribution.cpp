@@ -339,7 +339,8 @@ class Attributor {
     if (telling.empty() && (major.size() == 1 || own.size() == 1)) {
       telling = major.empty() ? own : major;
     }
-    const size_t lead = telling.empty() ? *own.rbegin() : *telling.begin();
+    const size_t lead =
+        telling.empty() ? *(major.empty() ? own : major).rbegin() : *telling.begin();
     if (!telling.empty()) {
       step.op_type = type_of(lead);
     }

@@ -188,8 +188,8 @@ void add_row_cautions(const std::string& name, const ProfiledRow& row,
   }
   if (breakdown.unattributed_ms < -notable_excess * breakdown.call_ms) {
     cautions.push_back(
-        text("The steps of {} add up to more than its call: they overlap, or are too short for its "
-             "profiler's clock.",
+        text("The steps of {} add up to more than its call: they overlap, vary from call to call, "
+             "or are too short for its profiler's clock.",
              name));
   }
 }

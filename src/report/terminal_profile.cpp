@@ -8,10 +8,12 @@
 namespace runoff {
 namespace {
 
-constexpr size_t widest_heading = 24;
+constexpr size_t widest_heading = 22;
 constexpr size_t widest_type = 28;
 constexpr size_t widest_label = 48;
 constexpr size_t narrowest_label = 18;
+// Where room is short, a type gets this many columns fewer than a name.
+constexpr size_t type_gives_way = 4;
 // A median of fewer can be that of a disturbed call.
 constexpr int64_t telling_calls = 5;
 
@@ -177,7 +179,7 @@ std::string time_text(double time_ms) {
   return (time_ms < 0 ? "-" : "") + format_duration_ms(std::abs(time_ms));
 }
 
-// The end of a node's name tells most.
+// The end of a name tells most.
 std::string ending(const std::string& name, size_t columns) {
   std::string words = printable(name);
   std::ranges::replace(words, '\n', ' ');
@@ -205,7 +207,7 @@ struct Layout {
 Table make_table(const Sheet& sheet, const Layout& layout) {
   std::vector<Column> columns = {sheet.label, sheet.detail};
   for (const Side& side : std::span(sheet.sides).subspan(layout.first, layout.count)) {
-    columns.push_back({one_line(side.name, widest_heading), Align::right});
+    columns.push_back({ending(side.name, widest_heading), Align::right});
     if (layout.has_shares) {
       columns.push_back({"", Align::right});
     }
@@ -214,7 +216,8 @@ Table make_table(const Sheet& sheet, const Layout& layout) {
   for (const Line& line : sheet.lines) {
     std::vector<Cell> cells = {
         {ending(line.label, layout.label_columns), line.tone},
-        {one_line(line.detail, std::min(widest_type, layout.label_columns)), Tone::faint}};
+        {one_line(line.detail, std::min(widest_type, layout.label_columns - type_gives_way)),
+         Tone::faint}};
     for (size_t side = layout.first; side < layout.first + layout.count; ++side) {
       Cell time{"-", Tone::faint};
       Cell share{"", Tone::faint};

@@ -34,8 +34,8 @@ int64_t nanoseconds(const Json& microseconds) {
   return static_cast<int64_t>(time * 1e3);
 }
 
-// The profiler writes a node's name as it is, so one with a quote or a backslash is no JSON string.
-// It is cut out before the rest is parsed.
+// Older releases write a node's name as it is, so one with a quote or a backslash is no JSON
+// string. It is cut out before the rest is parsed.
 std::string take_name(std::string& record) {
   constexpr std::string_view before = R"("name" :")";
   const size_t key = record.find(before);
@@ -46,7 +46,8 @@ std::string take_name(std::string& record) {
   const size_t start = key + before.size();
   std::string name = record.substr(start, end - start);
   record.erase(start, end - start);
-  return name;
+  const Json unescaped = Json::parse('"' + name + '"', nullptr, false);
+  return unescaped.is_string() ? unescaped.get<std::string>() : name;
 }
 
 std::optional<Event> read_event(std::string_view words) {
@@ -111,7 +112,8 @@ class Tracer {
       original_values_.insert(node.outputs.begin(), node.outputs.end());
     }
     for (const Node& node : optimized.nodes) {
-      if (is_inserted(node.name, node.op_type) && !node.inputs.empty() && !node.outputs.empty()) {
+      if (is_inserted(node.name, node.op_type) && !node.inputs.empty() && !node.outputs.empty() &&
+          !original_values_.contains(node.inputs[0])) {
         handed_on_[node.inputs[0]] = node.outputs[0];
       }
     }
@@ -154,7 +156,7 @@ class Tracer {
     } else if (const Node* node = unnamed_node(step)) {
       step.outputs = node->outputs;
     } else {
-      step.nodes = {name};
+      step.nodes = {without_suffix(name, "_new_reshape")};
     }
   }
 
@@ -176,7 +178,7 @@ class Tracer {
   bool numbers_agree_ = std::ranges::count(original_.nodes, "Constant", &Node::op_type) == 0;
   std::set<std::string> original_names_;
   std::set<std::string> original_values_;
-  // From the input of each inserted node to its output, which has the model's name for the value.
+  // For a value that the model lacks, what an inserted node makes of it, which the model may have.
   std::map<std::string, std::string> handed_on_;
 };
 

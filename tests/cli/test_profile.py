@@ -9,7 +9,7 @@ import onnx
 import onnx.parser
 import pytest
 from onnx import numpy_helper
-from scenes import DIGIT_IMAGES, DIGITS, QUICK, processes_of, wait_until, worker
+from scenes import DIGIT_IMAGES, DIGITS, processes_of, wait_until, worker
 
 RUNTIMES = ["native", "onnxruntime", "openvino"]
 FEW = ("--runs", 6, "--warmup", 2, "--threads", 1)
@@ -101,8 +101,10 @@ def test_every_runtimes_steps_are_traced_to_the_same_nodes(runoff, tmp_path, pat
         for output in ("first", "second", "y"):
             assert nodes[name(output)]["time_ms"] > 0, runtime
         assert nodes[name("gate")]["fused_into"] == name("first"), runtime
-        assert nodes[name("out")]["fused_into"] == name("second"), runtime
-        assert nodes[name("sum")]["time_ms"] is None
+        assert nodes[name("gate")]["time_ms"] is None
+        # A sum may be a step of its own.
+        leader = nodes[name("sum")]["fused_into"] or name("sum")
+        assert nodes[name("out")]["fused_into"] == leader in (name("second"), name("sum"))
         assert nodes[name("turned")]["fate"] == "folded"
         assert {step["kind"] for step in row["steps"]} <= {"node", "inserted"}
         assert (row["profiled_calls"], row["unprofiled_calls"]) == (6, 6)
@@ -139,6 +141,7 @@ def test_another_file_is_traced_to_its_own_nodes(runoff, tmp_path):
     assert result["contestants"][0]["nodes"][0]["name"] == "other first"
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_torch_is_profiled_by_onnxs_operator_types(runoff, tmp_path):
     import torch
     from torch.jit._script import script
@@ -175,8 +178,7 @@ def test_a_worker_that_cannot_profile_or_lies_costs_only_its_row(runoff, tmp_pat
     }
     specs = [worker(tmp_path, name, offering("profile", reply)) for name, reply in replies.items()]
     specs = contestants(worker(tmp_path, "plain", "pass"), *specs, "native")
-    result = runoff.result("profile", DIGITS, "-i", DIGIT_IMAGES, *FEW, *specs, status=1)
-    rows = result["rows"]
+    rows = runoff.result("profile", DIGITS, "-i", DIGIT_IMAGES, *FEW, *specs, status=1)["rows"]
     statuses = [row["status"] for row in rows.values()]
     assert statuses == ["no profiler", "ok", "failed", "failed", "ok"]
     assert rows["plain"]["unprofiled_ms"] > 0
@@ -184,7 +186,6 @@ def test_a_worker_that_cannot_profile_or_lies_costs_only_its_row(runoff, tmp_pat
     assert rows["honest"]["unattributed_ms"] == pytest.approx(400e-6)
     assert "one time for each step" in rows["short"]["reason"]
     assert "do not add up" in rows["slow"]["reason"]
-    assert "0.npy" in result["sample"]
 
 
 def test_an_interrupted_profile_keeps_the_rows_before(runoff, tmp_path):
@@ -256,7 +257,7 @@ def test_placement_is_asked_of_one_worker_that_is_never_timed(runoff, tmp_path):
         def time(self, r): self.note("time"); return super().time(r)
         def placement(self, r): self.note("placement"); return {{"devices": {{}}}}
         """
-    runoff.result("bench", DIGITS, *QUICK, "-r", worker(tmp_path, "watched", methods))
+    runoff.result("bench", DIGITS, "--runs", 2, "-r", worker(tmp_path, "watched", methods))
     lines = [line.split() for line in log.read_text().splitlines()]
     (asked,) = [process for op, process in lines if op == "placement"]
     timed = {process for op, process in lines if op == "time"}

@@ -82,13 +82,13 @@ TEST(Attribution, ACastThatTookOverANodesOutputIsInserted) {
 }
 
 TEST(Breakdown, TakesMediansAndTracesTheMiddleCall) {
-  const Breakdown breakdown = break_down(
-      {.steps = {{.name = "in", .type = "Reorder", .inserted = true},
-                 {.type = "Conv", .outputs = {"r"}}},
-       .samples = {{1, 90'000'000, {1'000'000, 80'000'000}},
-                   {1, 10'000'000, {3'000'000, 6'000'000}},
-                   {1, 8'000'000, {2'000'000, 5'000'000}}}},
-      graph_of({"c Conv x w", "r Relu c"}));
+  const Breakdown breakdown =
+      break_down({.steps = {{.name = "in", .type = "Reorder", .inserted = true},
+                            {.type = "Conv", .outputs = {"r"}}},
+                  .samples = {{1, 90'000'000, {1'000'000, 80'000'000}},
+                              {1, 10'000'000, {3'000'000, 6'000'000}},
+                              {1, 8'000'000, {2'000'000, 5'000'000}}}},
+                 graph_of({"c Conv x w", "r Relu c"}));
   EXPECT_EQ(breakdown.call_ms, 10);
   EXPECT_EQ(breakdown.nodes[0].time_ms, 6);
   EXPECT_EQ(breakdown.unattributed_ms, 2);
@@ -141,19 +141,21 @@ TEST(Breakdown, CountsEachStepOnceWhateverTheGraphAndTheNames) {
 }
 
 TEST(Placement, ACpuKernelInAGpusProfileIsAFallback) {
-  const Recording recording = ort::read_profile(
-      profile_text({kernel_record("c", "Conv", 1, 2, "CUDA"), kernel_record("r", "Resize", 4, 2),
-                    call_record(0, 9)}),
-      0);
+  const Recording recording =
+      ort::read_profile(profile_text({kernel_record("c", "Conv", 1, 2, "CUDA"),
+                                      kernel_record("r", "Resize", 4, 2), call_record(0, 9)}),
+                        0);
   const Placement placement = placement_in(break_down(recording, {}));
   std::vector<std::string> warnings;
   Contestant on_cpu{.name = "plain"};
   record_placement(placement, on_cpu, warnings);
   Contestant on_gpu{.name = "fast", .device = "cuda:1"};
   record_placement(placement, on_gpu, warnings);
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("1 of 2 nodes ran on the CPU, not on cuda:1: 1 Resize")));
-  EXPECT_TRUE(fails_with<UnavailableError>(
-      "3 of 3 nodes", [&] { record_placement({{{"cpu", {{"Conv", 3}}}}}, on_gpu, warnings); }));
+  EXPECT_THAT(warnings,
+              ElementsAre(HasSubstr("1 of 2 nodes ran on the CPU, not on cuda:1: 1 Resize")));
+  EXPECT_TRUE(fails_with<UnavailableError>("3 of 3 nodes", [&] {
+    record_placement({{{"cpu", {{"Conv", 3}}}}}, on_gpu, warnings);
+  }));
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ TEST(OnnxRuntimeProfile, LeavesOutTheWarmupAndWhatRunsInsideALoop) {
   const Recording recording = ort::read_profile(
       profile_text({profile_record("Session", "session_initialization", 0, 90, ""),
                     kernel_record("loop", "Loop", 101, 800), call_record(100, 900),
-                    kernel_record("inner", "Tanh", 1010, 5), kernel_record("inner", "Tanh", 1020, 5),
+                    kernel_record("inner", "Tanh", 1010, 5),
+                    kernel_record("inner", "Tanh", 1020, 5),
                     kernel_record("loop", "Loop", 1010, 30), kernel_record("last", "Neg", 1040, 7),
                     call_record(1000, 50), kernel_record("cut off", "Loop", 1100, 30)}),
       1);
@@ -24,17 +25,20 @@ TEST(OnnxRuntimeProfile, LeavesOutTheWarmupAndWhatRunsInsideALoop) {
   EXPECT_THAT(recording.samples[0].starts_ns, ElementsAre(10'000, 40'000));
 }
 
-TEST(OnnxRuntimeProfile, KeepsAnyNameThoughTheProfilerEscapesNone) {
+TEST(OnnxRuntimeProfile, KeepsANameWhetherOrNotItIsEscaped) {
   Random random(1);
   const std::string letters = "ab\"\\{}[],: \n/\t\xff";
   for (int trial = 0; trial < 300; ++trial) {
-    std::string name;
+    std::string name = "\"";
     for (int64_t length = random.between(0, 12); length > 0; --length) {
       name += letters[random.between(0, std::ssize(letters) - 1)];
     }
     const std::string profile = profile_text({kernel_record(name, "Neg", 1, 2), call_record(0, 9)});
     EXPECT_EQ(ort::read_profile(profile, 0).steps.at(0).name, name);
   }
+  const std::string escaped =
+      profile_text({kernel_record(R"(a\"\\)", "Neg", 1, 2), call_record(0, 9)});
+  EXPECT_EQ(ort::read_profile(escaped, 0).steps.at(0).name, "a\"\\");
 }
 
 TEST(OnnxRuntimeProfile, NamesEachKernelsDevice) {
@@ -67,6 +71,23 @@ TEST(OnnxRuntimeProfile, TracesKernelsByTheirNamesIfNoGraphWasSaved) {
   EXPECT_THAT(steps[2].outputs, ElementsAre("c_bn"));
   EXPECT_THAT(steps[3].outputs, ElementsAre("y"));
   EXPECT_THAT(steps[4].outputs, ElementsAre());
+}
+
+TEST(OnnxRuntimeProfile, FollowsAKernelsOutputThroughAnInsertedNode) {
+  const Graph graph{.nodes = {{"Neg", {"x"}, {"n"}}, {"MatMul", {"n", "w"}, {"y"}}}};
+  const Graph optimized{.nodes = {{"Fancy", {"x"}, {"n"}, {}, "k1"},
+                                  {"Reshape", {"n"}, {"flat"}, {}, "gemm_input_reshape"},
+                                  {"Gemm", {"flat", "w"}, {"wide"}, {}, "k2"},
+                                  {"Reshape", {"wide"}, {"y"}, {}, "gemm_output_reshape"}}};
+  std::vector<RecordedStep> steps;
+  steps.reserve(optimized.nodes.size());
+  for (const Node& node : optimized.nodes) {
+    steps.push_back({node.name, node.op_type});
+  }
+  ort::trace_steps(steps, graph, optimized);
+  EXPECT_THAT(steps[0].outputs, ElementsAre("n"));
+  EXPECT_TRUE(steps[1].inserted);
+  EXPECT_THAT(steps[2].outputs, ElementsAre("y"));
 }
 
 // Readings of a Conv whose first call is slow, as OpenVINO rounds them.

@@ -38,9 +38,9 @@ TEST(Messages, OnProfilesAndPlacementHaveTheirFieldsToo) {
                      "nodes": ["n"], "outputs": ["y"], "inserted": false, "open_ended": true}],
           "samples": [{"calls": 2, "call_ns": 9, "times_ns": [5], "starts_ns": [1]}]})");
   expect_round_trip<Placement>(R"({"devices": {"cpu": {"TopK": 1}, "cuda": {"Conv": 20}}})");
-  for (const char* samples : {"[]", R"([{"call_ns": 0, "times_ns": [1]}])",
-                              R"([{"call_ns": 9, "times_ns": [-1]}])",
-                              R"([{"call_ns": 9, "times_ns": [1], "starts_ns": [1, 2]}])"}) {
+  for (const char* samples :
+       {"[]", R"([{"call_ns": 0, "times_ns": [1]}])", R"([{"call_ns": 9, "times_ns": [-1]}])",
+        R"([{"call_ns": 9, "times_ns": [1], "starts_ns": [1, 2]}])"}) {
     const Json reply = parse_message(
         text(R"({{"steps": [{{"name": "k", "type": "Neg"}}], "samples": {}}})", samples));
     EXPECT_TRUE(fails_with<Error>("worker's profile", [&] { reply.get<Recording>(); })) << samples;

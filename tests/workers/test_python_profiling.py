@@ -35,7 +35,11 @@ def test_calls_that_take_different_branches_share_one_list_of_steps(monkeypatch)
         RecordedCall(30, [TimedStep(neg, 1, 5), TimedStep(add, 7, 4)]),
     ]
     reply = recording.recording_reply(calls)
-    assert [step["name"] for step in reply["steps"]] == ["aten::add 1", "aten::add 2", "aten::neg 1"]
+    assert [step["name"] for step in reply["steps"]] == [
+        "aten::add 1",
+        "aten::add 2",
+        "aten::neg 1",
+    ]
     assert [sample["times_ns"] for sample in reply["samples"]] == [[2, 3, 0], [4, 0, 5]]
     monkeypatch.setattr(recording, "MAX_RECORDED_TIMES", 3)
     assert len(recording.recording_reply(calls)["samples"]) == 1
