@@ -1,6 +1,9 @@
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "race/locate.h"
 #include "race/verdict.h"
+#include "report/terminal.h"
+#include "report/terminal_location.h"
 
 namespace runoff::cli {
 namespace {
@@ -10,10 +13,39 @@ constexpr const char* examples = R"(
   runoff check model.onnx -i inputs.npz --expected outputs.npz
   runoff check net.py:build -r openvino --tolerance 1e-4)";
 
+struct CheckCommand {
+  RaceCommand check;
+  bool locate = false;
+  std::string reproducers;
+
+  Result run(const std::vector<std::string>& arguments) const {
+    if (!locate && reproducers.empty()) {
+      return check.run(arguments);
+    }
+    protect_inputs("--json", check.json.name, check.race.subject);
+    check.json.require_writable();
+    ConsoleProgress progress;
+    LocatedResult located = check_and_locate(check.race, reproducers, progress);
+    progress.clear();
+    located.result.command = arguments;
+    check.json.publish(
+        [&](const Style& style) {
+          return render_result(located.result, style) + render_locations(located.locations, style);
+        },
+        [&] { return located_result_json(located.result, located.locations); });
+    return std::move(located.result);
+  }
+};
+
 Action define(Options& options) {
-  const auto command = std::make_shared<RaceCommand>();
-  command->race.timing = false;
-  command->add_options(options);
+  const auto command = std::make_shared<CheckCommand>();
+  command->check.race.timing = false;
+  command->check.add_options(options);
+  options.section("Locating");
+  options.add(
+      {"--reproducers", "DIR",
+       text("Locate, and write the reproducers here (default {})", default_reproducer_folder)},
+      command->reproducers);
   return [command](const std::vector<std::string>& arguments) {
     return has_failed(command->run(arguments)) ? exit_check_failed : exit_done;
   };

@@ -213,6 +213,9 @@ Result run_race(const RaceOptions& options, Progress& progress) {
     std::ranges::copy(timing_cautions(result), std::back_inserter(result.warnings));
   }
   result.verdict = decide(result);
+  if (options.afterwards) {
+    options.afterwards({specs, field, result});
+  }
   return result;
 }
 

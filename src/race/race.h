@@ -7,6 +7,14 @@ namespace runoff {
 
 inline constexpr double default_budget_s = 45;
 
+// A race that has ended, while its contestants can still be started.
+struct Aftermath {
+  // One for each row.
+  const std::vector<RuntimeSpec>& specs;
+  Field& field;
+  const Result& result;
+};
+
 // As the user typed them.
 struct RaceOptions {
   SubjectOptions subject;
@@ -25,6 +33,8 @@ struct RaceOptions {
   std::optional<Boundary> boundary;
   double tie_margin = 0.03;
   std::string allowed_precision;
+
+  std::function<void(const Aftermath&)> afterwards;
 };
 
 // If it is interrupted once workers have started, it returns a partial result.

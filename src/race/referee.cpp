@@ -178,6 +178,10 @@ class Referee {
     row.status = judgement.status;
     row.reason = judgement.reason;
     row.parity_error = row.is_reference ? std::nullopt : judgement.error;
+    if (options_.listen && !row.is_reference) {
+      options_.listen(
+          {index, is_first_chunk(), answers(index), truth_, rules_for(index), judgement.differing});
+    }
   }
 
   // What the outputs that differ in this chunk were selected from.
