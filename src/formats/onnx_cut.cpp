@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 
 #include "formats/onnx_tensor.h"

@@ -59,16 +59,15 @@ def reproduced(runoff, location):
     return onnx.load(folder / "model.onnx")
 
 
-def rewriting_worker(folder, rewrite):
-    """A runtime with a faulty optimiser: `rewrite` may change `nodes`, and sees `outputs`."""
+def faulty_worker(folder, condition):
+    """A runtime that takes LeakyRelu for Relu if `condition` holds for the request and `model`."""
     methods = f"""
         def load(self, request):
-            import onnx
-            model = onnx.load(request["model"])
-            nodes = {{each.name: each for each in model.graph.node}}
-            outputs = [each.name for each in model.graph.output]
-            {rewrite}
-            return super().load({{**request, "model": model.SerializeToString()}})
+            model = Path(request["model"]).read_bytes()
+            if {condition}:
+                key = b"alpha" + bytes([0x15])
+                model = model.replace(key + np.float32(0.25).tobytes(), key + bytes(4))
+            return super().load({{**request, "model": model}})
     """
     return worker(folder, "bad", methods)
 
@@ -154,17 +153,15 @@ def test_finds_where_openvino_cuts_an_integer_to_32_bits(runoff, tmp_path):
 
 
 def test_reports_the_fused_span_when_exposing_hides_the_fault(runoff, tmp_path):
-    fuse = "if {'mix1', 'act1'} <= set(nodes) and 'm1' not in outputs: "
-    spec = rewriting_worker(tmp_path, fuse + "nodes['act1'].attribute[0].f = 0")
-    location = locate(runoff, residual_net(tmp_path / "m.onnx", blocks=2), "-r", spec)
-    assert location["names"] == ["mix1", "act1"]
-    assert 'Exposing "m1" hides the fault' in location["text"]
+    spec = faulty_worker(tmp_path, "b'mix0' in model and 'm0' not in request['outputs']")
+    location = locate(runoff, residual_net(tmp_path / "m.onnx", blocks=1), "-r", spec)
+    assert location["names"] == ["mix0", "act0"]
+    assert 'Exposing "m0" hides the fault' in location["text"]
     assert len(reproduced(runoff, location).graph.node) == 2
 
 
 def test_a_probe_that_crashes_costs_only_its_tensor(runoff, tmp_path):
-    rewrite = "os.abort() if 'm0' in outputs else nodes['act0'].attribute[0].ClearField('f')"
-    spec = rewriting_worker(tmp_path, rewrite)
+    spec = faulty_worker(tmp_path, "'m0' not in request['outputs'] or os.abort()")
     location = locate(runoff, residual_net(tmp_path / "m.onnx", blocks=1), "-r", spec)
     assert location["names"] == ["act0"]
     assert "SIGABRT" in location["passed_over"][0]["message"]
@@ -264,8 +261,8 @@ def test_writes_nothing_if_all_agree_and_refuses_a_file_as_the_folder(runoff, tm
 @pytest.mark.parametrize(("stage", "finding"), [("probe", "not_located"), ("reproducer", "fault")])
 def test_an_interrupt_keeps_what_was_found_and_leaves_nothing(runoff, tmp_path, stage, finding):
     mark = tmp_path / "reached"
-    stall = f"'/{stage}' in request['model'] and (Path('{mark}').touch(), time.sleep(600)); "
-    spec = rewriting_worker(tmp_path, stall + "nodes['act0'].attribute[0].f = 0")
+    stall = f"Path('{mark}').touch() or time.sleep(600)"
+    spec = faulty_worker(tmp_path, f"'/{stage}' not in request['model'] or {stall}")
     model = residual_net(tmp_path / "m.onnx", blocks=1)
     with runoff.start(
         "check", model, "-r", spec, "--reproducers", "out", "--json", "r.json"
