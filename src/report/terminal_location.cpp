@@ -12,11 +12,11 @@ constexpr const char* indent = "  ";
 
 // Some of the errors on the way, evenly spaced.
 std::string render_trail(const std::vector<Measurement>& all, const Style& style) {
-  Table table({{""}, {"error", Align::right}});
+  Table table({{""}, {"error", Align::right}, {"after"}});
   const size_t rows = std::min(all.size(), most_trail_rows);
   for (size_t row = 0; row < rows; ++row) {
     const Measurement& shown = all[row * (all.size() - 1) / std::max<size_t>(rows - 1, 1)];
-    table.add({{}, {error_text(shown.error)}}, {"after " + shown.node.title});
+    table.add({{}, {error_text(shown.error)}, {shown.node.title}});
   }
   return table.render(style);
 }

@@ -53,8 +53,8 @@ void tell_of_errors(const Location& location, Sentences& sentences) {
         "is sensitive to rounding here.");
   } else if (location.finding == Finding::drift) {
     sentences.emplace_back(
-        "Each step adds little more than its precision's rounding. Use a higher precision, or "
-        "judge the predictions with --task.");
+        "No step was seen to add much more than rounding does at this precision. Use a higher "
+        "one, or judge the predictions with --task.");
   }
   if (location.amplified_at) {
     sentences.push_back(text("That is within the limit of {:g}, but it grows to {} at {}.",
@@ -130,8 +130,8 @@ std::string headline(const Location& location) {
     case Finding::amplification:
       return text("{} has no faulty node: its rounding is amplified by {}.", name, span);
     case Finding::drift:
-      return text("{} has no faulty node: its error grows step by step, and passes {:g} at {}.",
-                  name, location.limit, span);
+      return text("{} has no faulty node: its rounding adds up, and passes {:g} at {}.", name,
+                  location.limit, span);
     default:
       return text("{} could not be located: {}.", name, location.reason);
   }

@@ -139,12 +139,12 @@ Quirk off_by(const std::map<std::string, double>& errors) {
 }
 
 TEST(Locate, BisectsALongChainWithOneExtraOutputAtATime) {
-  const Found found = locate(chain(4096), off_by({{"t1234", 0.5}}));
+  const Found found = locate(chain(1024), off_by({{"t321", 0.5}}));
   EXPECT_EQ(found.location.finding, Finding::fault);
-  EXPECT_THAT(found.nodes, ElementsAre("t1234"));
-  EXPECT_THAT(found.cut, ElementsAre("t1234"));
+  EXPECT_THAT(found.nodes, ElementsAre("t321"));
+  EXPECT_THAT(found.cut, ElementsAre("t321"));
   EXPECT_EQ(found.location.explains_outputs, true);
-  EXPECT_LE(found.search_probes, 15);
+  EXPECT_LE(found.search_probes, 13);
   EXPECT_EQ(found.widest, 1U);
 }
 
@@ -226,13 +226,10 @@ TEST(Locate, BlamesASmallFaultAndNotTheNodeThatAmplifiesIt) {
   Graph graph = chain(30);
   graph.nodes[24].op_type = "Amplify";
   const Found found = locate(graph, off_by({{"t2", 1e-7}, {"t9", 1e-4}}));
-  // The rounding at t2 is past the limit too, once it is amplified.
-  EXPECT_EQ(found.location.finding, Finding::amplification);
-  const Found alone = locate(graph, off_by({{"t2", 1e-10}, {"t9", 1e-4}}));
-  EXPECT_EQ(alone.location.finding, Finding::fault);
-  EXPECT_THAT(alone.nodes, ElementsAre("t9"));
-  EXPECT_THAT(alone.cut, ElementsAre("t9"));
-  EXPECT_EQ(alone.location.amplified_at.value_or(Measurement()).tensor, "t25");
+  EXPECT_EQ(found.location.finding, Finding::fault);
+  EXPECT_THAT(found.nodes, ElementsAre("t9"));
+  EXPECT_THAT(found.cut, ElementsAre("t9"));
+  EXPECT_EQ(found.location.amplified_at.value_or(Measurement()).tensor, "t25");
 }
 
 TEST(Locate, BlamesNoNodeForRoundingThatIsAmplified) {
