@@ -42,7 +42,7 @@ const std::map<std::string, std::vector<const char*>>& known_classes() {
       {"mobilenetv2", {mobilenet_defaults}},
       {"rtdetr", {imagenet_defaults, R"({"size": 640, "do_normalize": false})"}},
       {"segformer", {imagenet_defaults, R"({"size": 512})"}},
-      {"siglip", {R"({"size": 224, "default_to_square": false})"}},
+      {"siglip", {R"({"size": [224, 224], "default_to_square": false})"}},
       {"vit", {R"({"size": 224, "resample": 2})"}},
   };
   return classes;
@@ -107,7 +107,7 @@ class ImageTranslator {
     if (result_.settings.contains("resize") && result_.settings.at("resize")[0] == "crop") {
       result_.warnings.emplace_back(
           "transformers rounds a crop's place down, so for some pictures its crop lies one pixel "
-          "from runoff's, and scores differ a little.");
+          "from runoff's, which can change the best class.");
     }
     return result_;
   }

@@ -56,12 +56,12 @@ def test_timm_races_on_photographs_and_its_export_gives_timms_own_answers(runoff
     import timm
 
     name, pictures = "resnet18.a1_in1k", photos(runoff, PHOTOS)
-    rows = ("-r", "torch", "-r", "onnxruntime")
+    rows = ("-r", "native", "-r", "onnxruntime")
     result = runoff.result(
         "bench", f"timm:{name}", "-i", "photos", *rows, "--runs", 2, "--warmup", 1
     )
     row = result["rows"]["onnxruntime"]
-    assert not result["workload"]["seeded_weights"]
+    assert (result["method"]["reference"], result["workload"]["seeded_weights"]) == ("torch", False)
     assert row["latency_ms"]["count"] == row["end_to_end_ms"]["count"] == 2
     assert row["task_parity"]["agreement"]["top1"] == 1
 
@@ -74,7 +74,8 @@ def test_timm_races_on_photographs_and_its_export_gives_timms_own_answers(runoff
     assert [guess["score"] for guess in best] == pytest.approx(expected.values.tolist(), abs=0.01)
     assert best[2]["name"] == "espresso"
 
-    assert runoff("export", f"timm:{name}", *rows[2:], "-o", "m.onnx").returncode == 0
+    done = runoff("export", f"timm:{name}", *rows, "--reference", "onnxruntime", "-o", "m.onnx")
+    assert done.returncode == 0, done.stderr
     assert predictions(runoff, "m.onnx", "photos") == found
 
 
