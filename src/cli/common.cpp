@@ -29,10 +29,9 @@ void add_model_options(Options& options, SubjectOptions& subject) {
 }
 
 void add_input_options(Options& options, SubjectOptions& subject) {
-  options.add_repeatable(
-      {"-i,--input", "[NAME=]PATH",
-       "Real inputs: a picture, .txt, .csv, .npy, .npz, .pb or folder; repeatable"},
-      subject.inputs);
+  options.add_repeatable({"-i,--input", "[NAME=]PATH",
+                          "Pictures, .txt, .csv, .npy, .npz, .pb or a folder; repeatable"},
+                         subject.inputs);
   options.add_integer({"--seed", "N", "For generated inputs and the order of rounds (default 0)"},
                       0, std::numeric_limits<int64_t>::max(),
                       [&](int64_t seed) { subject.seed = static_cast<uint64_t>(seed); });

@@ -35,10 +35,12 @@ void CsvReader::choose_separator() {
     rest_.remove_prefix(first_line.size());
     return;
   }
-  // If none fits all the rows, the one that fits the first will point to the fault.
-  for (const int most_rows : {rows_surveyed, 1}) {
+  // A stray quote suggests that the separator lay inside a quoted cell. If none fits all the rows,
+  // the one that fits the first will point to the fault.
+  for (const Trial trial :
+       {Trial{rows_surveyed, false}, Trial{rows_surveyed, true}, Trial{1, true}}) {
     for (const char separator : separators) {
-      if (width_with(separator, most_rows) > 1) {
+      if (width_with(separator, trial) > 1) {
         separator_ = separator;
         return;
       }
@@ -46,18 +48,18 @@ void CsvReader::choose_separator() {
   }
 }
 
-size_t CsvReader::width_with(char separator, int most_rows) const {
-  CsvReader trial = *this;
-  trial.separator_ = separator;
+size_t CsvReader::width_with(char separator, Trial trial) const {
+  CsvReader reader = *this;
+  reader.separator_ = separator;
   CsvRow row;
   try {
-    while (most_rows > 0 && trial.next(row)) {
-      --most_rows;
+    while (trial.rows > 0 && reader.next(row)) {
+      --trial.rows;
     }
   } catch (const InputError&) {
     return 0;
   }
-  return trial.width_;
+  return reader.met_stray_quote_ && !trial.allows_stray_quotes ? 0 : reader.width_;
 }
 
 std::string CsvReader::place(int64_t line, size_t column) const {
@@ -118,6 +120,7 @@ void CsvReader::read_cells(CsvRow& row) {
     } else {
       row.cells.emplace_back(rest_.begin(), std::ranges::find_if(rest_, ends_cell));
       rest_.remove_prefix(row.cells.back().size());
+      met_stray_quote_ = met_stray_quote_ || row.cells.back().find('"') != std::string::npos;
     }
     if (rest_.empty() || pass_line_break()) {
       return;

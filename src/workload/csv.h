@@ -34,9 +34,14 @@ class CsvReader {
   std::string place(int64_t line, size_t column) const;
 
  private:
+  struct Trial {
+    int rows;
+    bool allows_stray_quotes;
+  };
+
   void choose_separator();
-  // Of the first `most_rows` rows; 0 if they are malformed or uneven.
-  size_t width_with(char separator, int most_rows) const;
+  // Of the first rows; 0 if they are malformed or uneven.
+  size_t width_with(char separator, Trial trial) const;
   void read_cells(CsvRow& row);
   std::string read_quoted(size_t column);
   size_t blank_bytes() const;
@@ -47,6 +52,8 @@ class CsvReader {
   std::string name_;
   char separator_ = '\n';
   int64_t line_ = 1;
+  // One in a cell that is not quoted.
+  bool met_stray_quote_ = false;
   // Of the first row: its line, its cells, and those up to the last that is not empty.
   int64_t first_line_ = 0;
   size_t width_ = 0;

@@ -182,6 +182,13 @@ class Labeller {
   }
 
   void label_in_order(size_t column) {
+    const auto is_named = [&](const Item* item) {
+      return item->name == rows_.back().cells[column];
+    };
+    if (is_whole_file(*items_[0]) && std::ranges::any_of(items_, is_named)) {
+      throw InputError("{} holds names but no labels; write a name and a label on each line",
+                       table_.name());
+    }
     if (rows_.size() != items_.size()) {
       throw InputError("{} holds {} for {}; give one for each, and call any header \"label\"",
                        table_.name(), counted(std::ssize(rows_), "label"),

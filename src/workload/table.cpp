@@ -119,6 +119,9 @@ SharedCorpus table_corpus(CsvReader table, const std::vector<ValueInfo>& inputs,
   }
   while (table.next(row)) {
     os::throw_if_interrupted();
+    if (layout.label_column != 0 && column_title(row.cells[0]) == "total") {
+      throw InputError("{}, line {} holds totals; remove it", table.name(), row.line);
+    }
     for (Filling& filling : fillings) {
       int64_t index = std::ssize(rows) * filling.width();
       for (const size_t column : filling.group.columns) {

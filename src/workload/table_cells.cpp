@@ -91,6 +91,17 @@ std::optional<size_t> find_label_column(const std::vector<std::string>& titles) 
 
 void tidy_labels(std::vector<std::string>& labels) {
   std::ranges::transform(labels, labels.begin(), trim);
+  // Among words, "NA" may be a class.
+  const auto is_missing = [](const std::string& label) {
+    const std::string word = column_title(label);
+    return word.empty() || word == "nan" || word == "na" || word == "n/a";
+  };
+  const auto is_numeric = [&](const std::string& label) {
+    return is_missing(label) || parse_number(label);
+  };
+  if (std::ranges::all_of(labels, is_numeric)) {
+    std::ranges::replace_if(labels, is_missing, std::string());
+  }
   const auto is_whole_decimal = [](const std::string& label) {
     const bool has_mark = label.find_first_of(".,") != std::string::npos;
     return label.empty() || (has_mark && is_whole(parse_number(label).value_or(NAN)));

@@ -21,7 +21,7 @@ bool titles_row_names(const std::string& title);
 bool titles_text(const std::string& title);
 std::optional<size_t> find_label_column(const std::vector<std::string>& titles);
 
-// Trims them, and writes 1.0 as 1 if all are whole numbers.
+// Trims them. If all are numbers, it empties those such as nan, and writes 1.0 as 1.
 void tidy_labels(std::vector<std::string>& labels);
 
 // Puts a table's numbers into tensors, and makes sure that no thousands mark passed for a decimal.

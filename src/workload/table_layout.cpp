@@ -203,6 +203,14 @@ class Planner {
     }
   }
 
+  // Unless no column would be left.
+  void pass_over(bool (*is_unwanted)(const Column&)) {
+    if (!std::ranges::all_of(free_, is_unwanted)) {
+      std::ranges::copy_if(free_, std::back_inserter(passed_over_), is_unwanted);
+      std::erase_if(free_, is_unwanted);
+    }
+  }
+
   void match_in_order() {
     if (inputs_.size() != 1) {
       throw InputError(
@@ -210,15 +218,19 @@ class Planner {
           "columns after them in a header, or write NAME=PATH",
           name_, quoted_names(inputs_));
     }
-    while (layout_.has_header && free_.size() > 1 && titles_row_names(column_title(free_[0].top))) {
-      passed_over_.push_back(free_[0]);
-      free_.erase(free_.begin());
+    if (layout_.has_header) {
+      pass_over([](const Column& column) { return titles_row_names(column_title(column.top)); });
     }
     if (layout_.has_header && free_.size() > 1) {
       take_titled_labels();
     }
     if (!layout_.label_column) {
       take_worded_labels();
+    }
+    const auto numeric = std::ranges::count(free_, false, &Column::has_words);
+    if (layout_.has_header && !shape_for_columns(inputs_[0], free_.size()) &&
+        shape_for_columns(inputs_[0], numeric)) {
+      pass_over([](const Column& column) { return column.has_words; });
     }
     if (!shape_for_columns(inputs_[0], free_.size())) {
       refuse_count(inputs_[0], free_);
@@ -231,7 +243,7 @@ class Planner {
   }
 
   [[noreturn]] void refuse_count(const ValueInfo& input, const Columns& columns) const {
-    const char* cure = "give one column for each value of a row";
+    const char* cure = "give one column for each value of a row, and no title above the header";
     if (columns.size() == 1) {
       cure =
           "start with the header or the first row, and put commas, semicolons or tabs between "
@@ -256,6 +268,9 @@ class Planner {
 
 std::optional<Shape> shape_for_columns(const ValueInfo& input, size_t columns) {
   const auto count = static_cast<int64_t>(columns);
+  if (count == 0) {
+    return std::nullopt;
+  }
   if (!input.dimensions) {
     return Shape{1, count};
   }

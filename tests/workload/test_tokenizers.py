@@ -14,10 +14,13 @@ from tokenizers import pre_tokenizers as splitters
 
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 SPECIAL = ["[UNK]", "[PAD]", "[CLS]", "[SEP]"]
+WORDS = """
+    the quick brown fox jumps over a lazy dog unbelievable tokenization Hello WORLD
+    naïve Ångström İstanbul STRAẞE ΟΔΟΣ привет 你好世界 こんにちは 한국어 مرحبا हिन्दी ไทย
+    's 't 're 've 'm 'll 'd 'S 'LL '\u017f 1 42 12345 3.14 ½ Ⅷ ① ﬁ \uff21 ™ ... ?! $ _ ## ▁ aaaaa
+"""
 FRAGMENTS = [
-    *"the quick brown fox jumps over a lazy dog unbelievable tokenization Hello WORLD".split(),
-    *"naïve Ångström İstanbul STRAẞE ΟΔΟΣ привет 你好世界 こんにちは 한국어 مرحبا हिन्दी ไทย".split(),
-    *"'s 't 're 've 'm 'll 'd 'S 'LL 'ſ 1 42 12345 3.14 ½ Ⅷ ① ﬁ Ａ ™ ... ?! $ _ ## ▁ aaaaa".split(),
+    *WORDS.split(),
     *["[MASK]", "[CLS]", "<mask>", "<s>", "</s>", "<|endoftext|>", "<left>", "<right>", "New York"],
     *["😀", "👩\u200d💻", "🇩🇪", "❤\ufe0f", "e\u0301", "a\u0323\u0307", "\ufffd", "\xad", "x" * 101],
     *[" "] * 30,

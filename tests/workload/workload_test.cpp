@@ -6,7 +6,7 @@
 #include "base/testing.h"
 #include "formats/encode.h"
 #include "formats/npy.h"
-#include "workload/declare.h"
+#include "workload/files.h"
 
 namespace runoff {
 namespace {
@@ -27,10 +27,6 @@ Graph lookup_in(int64_t rows) {
   return {.inputs = {declare("ids", "n,2", DType::int64)},
           .weights = {{"table", StoredTensor::of(Tensor(DType::float32, {rows, 4}))}},
           .nodes = {{"Gather", {"table", "ids"}, {"y"}}}};
-}
-
-bool noted(const Workload& workload, std::string_view words) {
-  return contains(join(workload.notes, "\n"), words);
 }
 
 TEST(Generated, EachInputHasItsOwnTypeAndVaries) {
@@ -103,33 +99,7 @@ TEST(Workload, ShapesAreFixedOnlyIfEveryRuntimeCanFixThem) {
   EXPECT_FALSE(build_workload({.inputs = {declare("x", "?,2")}}, {}).can_fix_shapes());
 }
 
-class Data : public testing::Test {
- protected:
-  std::string path(const std::string& name) const {
-    const Path file = folder_.path() / name;
-    std::filesystem::create_directories(file.parent_path());
-    return file.string();
-  }
-
-  std::string save(const std::string& name, const Tensor& array) const {
-    write_npy(path(name), array);
-    return path(name);
-  }
-
-  std::string save(const std::string& name, const Values& values,
-                   DType dtype = DType::float32) const {
-    return save(name, Tensor::of(dtype, {1, std::ssize(values)}, values));
-  }
-
-  Workload build(const std::vector<std::string>& inputs) const {
-    return build_workload(graph_, {.inputs = inputs});
-  }
-
-  Graph graph_{.inputs = {declare("x", "n,2")}, .outputs = {declare("y", "n,2")}};
-
- private:
-  os::TemporaryFolder folder_;
-};
+using Data = UserFiles;
 
 TEST_F(Data, AnotherTypeAndAMissingBatchAxisAreConvertedWithANote) {
   const Workload workload = build({save("a.npy", counting(DType::float64, {2}))});
@@ -247,6 +217,44 @@ TEST_F(Data, AFolderOfOnnxTestDataServesBothSides) {
       build_workload(graph_, {.inputs = {path("set")}, .expected = {path("set")}});
   EXPECT_EQ(workload.size(), 1);
   EXPECT_EQ(workload.expected.at(0).at(0).name, "y");
+}
+
+TEST_F(Data, TestDataSetsComeInOrderWithTheirOutputs) {
+  graph_.outputs.insert(graph_.outputs.begin(), {.name = "scores", .kind = "sequence"});
+  const auto put = [&](int set, const char* file, double value) {
+    write(text("zoo/test_data_set_{}/{}", set, file),
+          encode::raw_tensor("", Tensor::of(DType::float32, {1, 2}, Values{value, 0})));
+  };
+  write("zoo/model.onnx", "a model");
+  for (const int set : {10, 2, 1}) {
+    put(set, "input_0.pb", set);
+    put(set, "output_1.pb", -set);
+    write(text("zoo/test_data_set_{}/output_0.pb", set), "a sequence");
+  }
+  const Workload all = build({path("zoo")});
+  EXPECT_EQ(all_values(all), (Values{1, 0, 2, 0, 10, 0}));
+  EXPECT_EQ(all.sample(2).name, "test_data_set_10");
+  EXPECT_EQ(values_of(*find_tensor(all.sample(2).expected, "y")), (Values{-10, 0}));
+  EXPECT_TRUE(build({path("zoo/test_data_set_2")}).has_expected());
+
+  std::filesystem::remove(path("zoo/test_data_set_2/output_1.pb"));
+  EXPECT_FALSE(build({path("zoo")}).has_expected());
+  EXPECT_TRUE(noted(build({path("zoo")}), "passing over the test data's outputs"));
+  graph_.inputs.push_back(declare("generated", "1"));
+  EXPECT_FALSE(build({path("zoo/test_data_set_1")}).has_expected());
+}
+
+TEST_F(Data, AFoldersFilesAreReadWhenTheyAreNeeded) {
+  graph_.inputs = {declare("x", "1,k")};
+  save("in/a.npy", {1, 2});
+  save("in/b.dat", {3, 4});
+  write("in/labels.csv", "a,1");
+  const Workload workload = build({path("in")});
+  EXPECT_EQ(workload.sample(1).name, "b.dat");
+  save("in/b.dat", {5, 6});
+  EXPECT_EQ(all_values(workload), (Values{1, 2, 5, 6}));
+  save("in/b.dat", {5, 6, 7});
+  EXPECT_TRUE(fails_with("b.dat changed", [&] { workload.sample(1); }));
 }
 
 TEST_F(Data, ExpectedOutputsAreSplitLikeTheInputs) {
