@@ -190,6 +190,26 @@ bool has_separate_boxes(const Graph& graph) {
          });
 }
 
+// Its values cannot tell: a logit may lie between 0 and 1 too.
+bool ends_in_sigmoid(const Graph& graph, std::string name) {
+  constexpr std::array<std::string_view, 7> rearranging{
+      "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Cast"};
+  for (const ValueInfo& output : graph.outputs) {
+    if (name.empty() && is_floating(output.dtype)) {
+      name = output.name;
+    }
+  }
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (!node->inputs.empty() && !node->outputs.empty() && node->outputs[0] == name) {
+      if (std::ranges::count(rearranging, node->op_type) == 0) {
+        return node->op_type == "Sigmoid";
+      }
+      name = node->inputs[0];
+    }
+  }
+  return false;
+}
+
 Processing defaults_for(Task task, BoxFormat boxes, const Graph& graph) {
   constexpr double usual_crop_fraction = 0.875;
   constexpr int64_t detr_side = 800;
@@ -284,6 +304,10 @@ Processing resolve_processing(const Model& model, const Settings& users) {
     processing.text.tokenizer = found->second;
   }
   apply_all(all, processing);
+  if (processing.task == Task::classify && processing.outputs.scores == Scores::automatic &&
+      ends_in_sigmoid(model.graph, processing.outputs.output)) {
+    processing.outputs.scores = Scores::none;
+  }
   processing.asked_for = sets(users, "task");
   processing.has_image_settings = sets(all, "mean") || sets(all, "white") || sets(all, "std");
   return processing;

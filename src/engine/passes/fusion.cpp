@@ -197,7 +197,7 @@ class Fusion {
     const Shape& shape = call.shape(0);
     const auto is_finite = [](double scale) { return std::isfinite(static_cast<float>(scale)); };
     if (!affine || (shape.size() != 3 && shape.size() != 4) || element_count(shape) == 0 ||
-        call.type(1).dtype != DType::float32 || !std::ranges::all_of(affine->scale, is_finite)) {
+        !std::ranges::all_of(affine->scale, is_finite)) {
       return;
     }
     // Its weights are the model's own gains, so that all plans share them once packed.
