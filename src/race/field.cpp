@@ -69,9 +69,12 @@ Entry Field::enter(const RuntimeSpec& spec, Contestant& row) {
   Entry entry{.spec = spec, .model_precision = subject_.survey.precision};
   ModelFiles files = subject_.files;
   if (!spec.model.empty()) {
-    files = resolve_source(
-        {.name = spec.model, .shapes = subject_.source.shapes, .env = subject_.source.env},
-        progress_);
+    files = resolve_source({.name = spec.model,
+                            .shapes = subject_.source.shapes,
+                            .env = subject_.source.env,
+                            .settings = subject_.source.settings,
+                            .for_real_inputs = subject_.source.for_real_inputs},
+                           progress_);
     entry.model_precision =
         files.onnx.empty() ? files.torch->precision : survey_model(read_onnx(files.onnx)).precision;
     row.model_sha256 = files.onnx.empty() ? files.torch->sha256 : os::file_sha256(files.onnx);

@@ -105,9 +105,7 @@ class ImageTranslator {
     add_geometry();
     name_other_steps();
     if (result_.settings.contains("resize") && result_.settings.at("resize")[0] == "crop") {
-      result_.warnings.emplace_back(
-          "transformers rounds a crop's place down, so for some pictures its crop lies one pixel "
-          "from runoff's, which can change the best class.");
+      choose("crop_rounding", "down");
     }
     return result_;
   }

@@ -34,6 +34,8 @@ struct ImageSteps {
   std::optional<ImageSize> size;
   Resize resize = Resize::stretch;
   double crop_fraction = 1;
+  // Where a crop falls between pixels: down, as transformers has it, or to the even one.
+  bool crop_rounds_down = false;
   // 0 for no limit.
   int64_t longest_side = 0;
   Filter filter = Filter::bilinear;

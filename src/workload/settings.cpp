@@ -24,6 +24,7 @@ constexpr std::array scores_names{"auto", "softmax", "sigmoid", "none"};
 constexpr std::array box_names{"auto", "yolo", "yolov5", "corners", "detr"};
 constexpr std::array pooling_names{"mean", "first", "last", "max"};
 constexpr std::array truth_names{"false", "true"};
+constexpr std::array rounding_names{"even", "down"};
 constexpr std::array order_names{"rgb", "bgr"};
 
 [[noreturn]] void refuse(const Setting& setting, const std::string& wanted) {
@@ -130,6 +131,8 @@ constexpr auto kinds = std::to_array<SettingKind>({
      [](S s, P p) { choose(s, resize_names, p.image.resize); }},
     {"crop_fraction", "SHARE", "How much of the resized picture a crop keeps",
      [](S s, P p) { p.image.crop_fraction = number(s, 0.1, 1); }},
+    {"crop_rounding", "HOW", "Of a crop's place: even as torchvision, or down as transformers",
+     [](S s, P p) { choose(s, rounding_names, p.image.crop_rounds_down); }},
     {"longest_side", "N", "The limit for `shortest`; 0 is none",
      [](S s, P p) { p.image.longest_side = integer(s, 0, max_side); }},
     {"filter", "NAME", "nearest, bilinear, bicubic or lanczos",
@@ -272,6 +275,7 @@ void describe_image(const ImageSteps& image, std::map<std::string, std::string>&
                 {"layout", name_of(image.layout, layout_names)}});
   if (image.resize == Resize::crop) {
     steps["crop_fraction"] = text("{}", image.crop_fraction);
+    steps["crop_rounding"] = name_of(image.crop_rounds_down, rounding_names);
   } else if (image.resize == Resize::letterbox) {
     steps["pad"] = text("{}", image.pad);
   } else if (image.resize == Resize::shortest) {

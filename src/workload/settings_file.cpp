@@ -97,7 +97,9 @@ Settings ultralytics_settings(const std::map<std::string, std::string>& metadata
   };
   const std::string task = value("task");
   // Of a model for instance segmentation, the boxes are decoded.
-  const bool has_boxes = task == "detect" || task == "segment";
+  // RT-DETR's have a form of their own.
+  const bool has_boxes = (task == "detect" || task == "segment") &&
+                         !contains(lower(value("head") + value("description")), "detr");
   if (value("author") != "Ultralytics" || (!has_boxes && task != "classify")) {
     return {};
   }

@@ -174,8 +174,8 @@ def test_detr_finds_the_boxes_that_transformers_does(runoff):
 def test_pictures_are_prepared_as_by_transformers_own_processor(runoff, kind, stated):
     import transformers
 
-    # For this size, each crop falls on a whole pixel.
-    picture = Image.fromarray(skimage.data.astronaut()[:341])
+    # For this size, each crop falls between pixels, where torchvision would round up.
+    picture = Image.fromarray(skimage.data.astronaut()[:342])
     picture.save(runoff.folder / "x.png")
     expected = getattr(transformers, f"{kind}ImageProcessor")(**stated)(picture).pixel_values[0]
     with serving(runoff) as hub:

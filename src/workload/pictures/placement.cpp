@@ -81,11 +81,11 @@ ImageSize resized_size(ImageSize picture, ImageSize size, const ImageSteps& step
   return by_shorter_side(picture, std::min(size.height, size.width), steps.longest_side);
 }
 
-Stretch stretch_of(int64_t picture, int64_t resized, int64_t size, Resize how) {
+Stretch stretch_of(int64_t picture, int64_t resized, int64_t size, const ImageSteps& steps) {
   resized = std::max<int64_t>(resized, 1);
-  const int64_t input = how == Resize::shortest ? resized : size;
-  const int64_t offset =
-      how == Resize::crop ? round_to_even(ratio(input - resized, 2)) : (input - resized) / 2;
+  const int64_t input = steps.resize == Resize::shortest ? resized : size;
+  const bool to_even = steps.resize == Resize::crop && !steps.crop_rounds_down;
+  const int64_t offset = to_even ? round_to_even(ratio(input - resized, 2)) : (input - resized) / 2;
   return {picture, resized, input, offset};
 }
 
@@ -117,8 +117,8 @@ Placement place(ImageSize picture, ImageSize size, const ImageSteps& steps) {
     throw InputError("it would be resized to {}x{}; give a smaller size, or --resize stretch",
                      resized.width, resized.height);
   }
-  return {stretch_of(picture.width, resized.width, size.width, steps.resize),
-          stretch_of(picture.height, resized.height, size.height, steps.resize)};
+  return {stretch_of(picture.width, resized.width, size.width, steps),
+          stretch_of(picture.height, resized.height, size.height, steps)};
 }
 
 }  // namespace runoff
