@@ -7,11 +7,9 @@
 namespace runoff {
 
 std::vector<std::string> fuzz_seeds() {
-  return {profile_text({kernel_record("ReorderInput", "ReorderInput", 1, 2),
-                        kernel_record("r_nchwc", "Conv", 3, 2, "CUDA"),
-                        kernel_record("Add_2", "Add", 6, 2), call_record(0, 9),
-                        kernel_record("a\"\\", "Tanh", 11, 1),
-                        kernel_record("conv/Fusion/", "Loop", 10, 5), call_record(10, 9)})};
+  return {profile_text({kernel_record("r_nchwc", "Conv", 3, 2, "CUDA"), call_record(0, 9)}),
+          profile_text({kernel_record("a\"\\", "Tanh", 2, 1), kernel_record("Add_2", "Add", 1, 5),
+                        call_record(0, 9)})};
 }
 
 void fuzz(Bytes input) {
