@@ -10,9 +10,20 @@ std::shared_ptr<std::byte> allocate_aligned(size_t bytes) {
     throw InputError("a buffer of {} is past the limit of 64 GiB",
                      format_bytes(static_cast<double>(bytes)));
   }
+#ifdef RUNOFF_SANITIZED
+  // With no spare bytes, in which an overrun could hide.
   constexpr std::align_val_t alignment{tensor_alignment};
   return {static_cast<std::byte*>(::operator new(bytes, alignment)),
           [](std::byte* memory) { ::operator delete(memory, alignment); }};
+#else
+  // Aligned by hand: glibc 2.36 seldom reuses a block that it aligned, so a stream of tensors
+  // would take as much memory as all of them together.
+  size_t room = bytes + tensor_alignment - 1;
+  void* const block = ::operator new(room);
+  void* start = block;
+  std::align(tensor_alignment, bytes, start, room);
+  return {static_cast<std::byte*>(start), [block](std::byte*) { ::operator delete(block); }};
+#endif
 }
 
 size_t TensorType::byte_size() const {

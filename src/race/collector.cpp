@@ -40,6 +40,17 @@ bool Collector::serves_in_first_heat() const {
   return stock_ == coverage_.timed && subject_.workload.shapes.size() == 1;
 }
 
+double Collector::mean_size_over_first() const {
+  const auto bytes = [&](size_t index) {
+    return static_cast<double>(std::max<size_t>(subject_.workload.sample_bytes(index), 1));
+  };
+  double total = 0;
+  for (const size_t index : stock_->indices()) {
+    total += bytes(index);
+  }
+  return total / static_cast<double>(stock_->size()) / bytes(stock_->indices()[0]);
+}
+
 void Collector::settle_samples(double call_s, const TensorSet& outputs) {
   size_t bytes = 1;
   for (const NamedTensor& output : outputs) {
@@ -79,8 +90,10 @@ Testimony Collector::ask(LiveWorker& worker, const std::string& name, bool as_re
     }
     const double start_s = os::now_s();
     answers.push_back(worker.infer(stock_->placed()[answers.size()]));
+    const double call_s = os::now_s() - start_s;
+    answering_s_ += call_s;
     if (call_s_ == 0) {
-      settle_samples(os::now_s() - start_s, answers[0]);
+      settle_samples(call_s * mean_size_over_first(), answers[0]);
     }
   } while (answers.size() < count_);
   if (as_reference && done_ == 0 &&
@@ -173,6 +186,12 @@ Answers Collector::inner_tensors(const RuntimeSpec& spec, const std::vector<std:
 }
 
 bool Collector::advance() {
+  // The first runtime to answer may have been much the fastest.
+  if (coverage_.timed != nullptr) {
+    const double sample_s = answering_s_ / static_cast<double>(done_ + count_);
+    const double allowed_s = coverage_.time_s * static_cast<double>(rows_.size() + 1);
+    wanted_ = std::min(wanted_, convert<size_t>(allowed_s / sample_s));
+  }
   if (is_last_chunk()) {
     return false;
   }

@@ -53,7 +53,7 @@ class Collector {
   // Ends the workers that cannot serve in the first heat.
   void finish();
 
-  // The time of the first call of all.
+  // The time of the first call of all, scaled to a sample of the mean size.
   double call_s() const { return call_s_; }
   // The first refusal of an index that is out of range, or "".
   const std::string& index_error() const { return index_error_; }
@@ -62,6 +62,7 @@ class Collector {
   bool is_last_chunk() const { return done_ + count_ >= wanted_; }
   bool serves_in_first_heat() const;
   void take_stock(size_t most);
+  double mean_size_over_first() const;
   void settle_samples(double call_s, const TensorSet& outputs);
   Testimony ask(LiveWorker& worker, const std::string& name, bool as_reference);
   void note_failure(Contestant& row, const Error& error);
@@ -84,6 +85,8 @@ class Collector {
   size_t wanted_ = 1;
   size_t most_in_chunk_ = 1;
   double call_s_ = 0;
+  // Of all runtimes together.
+  double answering_s_ = 0;
   double started_s_ = os::now_s();
   std::string index_error_;
 };

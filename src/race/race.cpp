@@ -101,7 +101,9 @@ class Race {
   }
 
   void choose_timed_samples(Coverage& coverage) {
-    if (stock_capacity(workload_, coverage.order, timed_samples) < workload_.size()) {
+    // Samples of several shapes may be thinned later.
+    if (workload_.shapes.size() > 1 ||
+        stock_capacity(workload_, coverage.order, timed_samples) < workload_.size()) {
       coverage.order = spread_order(workload_.size());
     }
     timed_ = field_.stock(coverage.order, timed_samples);

@@ -17,6 +17,7 @@ class Sequence : public Corpus {
 
   size_t size() const override { return starts_.back(); }
   Content content() const override { return parts_[0]->content(); }
+  std::optional<ImageSteps> image_steps() const override { return parts_[0]->image_steps(); }
 
   // Samples that have only a number are counted across the parts.
   std::string name(size_t sample) const override {
@@ -92,6 +93,11 @@ class SideBySide : public Corpus {
     return raw == parts_.end() ? Content::arrays : (*raw)->content();
   }
 
+  std::optional<ImageSteps> image_steps() const override {
+    const auto found = std::ranges::find(parts_, Content::pictures, &Corpus::content);
+    return found == parts_.end() ? std::nullopt : (*found)->image_steps();
+  }
+
   std::vector<ShapeSpec> shapes(size_t sample) const override {
     std::vector<ShapeSpec> specs;
     for (const SharedCorpus& part : parts_) {
@@ -136,6 +142,7 @@ class Annotated : public Corpus {
 
   size_t size() const override { return inner_->size(); }
   Content content() const override { return inner_->content(); }
+  std::optional<ImageSteps> image_steps() const override { return inner_->image_steps(); }
   std::vector<ShapeSpec> shapes(size_t sample) const override { return inner_->shapes(sample); }
   std::unique_ptr<Request> open(size_t sample) const override { return inner_->open(sample); }
 

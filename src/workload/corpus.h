@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "workload/processing.h"
 #include "workload/sample.h"
 #include "workload/shape_spec.h"
 
@@ -30,6 +31,8 @@ class Corpus {
   virtual Content content() const { return Content::arrays; }
   // Only processing turns it into tensors.
   bool is_raw() const { return content() != Content::arrays; }
+  // Of pictures: the steps as they apply to the model's input.
+  virtual std::optional<ImageSteps> image_steps() const { return std::nullopt; }
   virtual std::string name(size_t sample) const;
   // Quick: it decodes no picture.
   virtual std::vector<ShapeSpec> shapes(size_t sample) const = 0;

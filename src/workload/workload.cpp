@@ -255,6 +255,7 @@ void settle_processing(const WorkloadRequest& request, Workload& workload) {
   const Processing& processing = request.processing;
   const std::set<std::string> labels = labels_in(*workload.corpus);
   workload.processing = processing;
+  workload.processing.image = workload.corpus->image_steps().value_or(processing.image);
   workload.processing.task = choose_task(request, !labels.empty(), workload);
   if (workload.processing.task != Task::classify) {
     return;

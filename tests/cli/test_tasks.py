@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from scenes import DIGIT_IMAGES, DIGITS, FLOAT, QUICK, node, save_model, worker
 
 CLASSIFY = ("--task", "classify")
@@ -76,3 +77,12 @@ def test_a_task_that_the_outputs_do_not_suit_is_bad_input(runoff, scores):
     done = runoff("check", *scores, "--task", "detect")
     assert done.returncode == 2
     assert "choose another --task" in done.stderr
+
+
+def test_the_result_records_the_steps_as_they_applied(runoff, tmp_path):
+    kind = (FLOAT, [1, 1, 8, 12])
+    model = save_model(tmp_path / "m.onnx", [node("Neg", ["x"], ["y"])], {"x": kind}, {"y": kind})
+    Image.new("RGB", (30, 20), "red").save(picture := tmp_path / "x.png")
+    asked = ("--size", 99, "--resize", "shortest")
+    steps = runoff.result("check", model, "-i", picture, *asked)["workload"]["processing"]
+    assert (steps["size"], steps["resize"], steps["layout"]) == ("8x12", "stretch", "nchw")

@@ -231,7 +231,8 @@ TEST(Labels, AreNumbersOrElseOneForEachClassInSortedOrder) {
   EXPECT_TRUE(notes.empty());
   EXPECT_EQ(match_labels({"good", "bad"}, {}, 2, notes), (Matches{{"bad", 0}, {"good", 1}}));
   EXPECT_EQ(match_labels({"good", "bad"}, {}, 3, notes), Matches());
-  EXPECT_EQ(notes.size(), 2U);
+  EXPECT_EQ(match_labels({"1", "2", "about 0"}, {}, 3, notes), (Matches{{"1", 1}, {"2", 2}}));
+  EXPECT_EQ(notes.size(), 3U);
 }
 
 }  // namespace

@@ -98,6 +98,7 @@ class PictureCorpus : public Corpus {
 
   size_t size() const override { return divide_up(pictures_.size(), batch_); }
   Content content() const override { return Content::pictures; }
+  std::optional<ImageSteps> image_steps() const override { return preprocessor_->input().steps; }
 
   std::string name(size_t sample) const override {
     const std::string& first = pictures_.at(sample * batch_).name;

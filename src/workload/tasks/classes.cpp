@@ -75,9 +75,15 @@ std::map<std::string, int64_t> match_labels(const std::set<std::string>& labels,
     const int64_t number = parse_integer(label).value_or(-1);
     return number >= 0 && (!class_count || number < *class_count);
   };
-  if (matches.empty() && std::ranges::all_of(labels, is_number)) {
+  const auto is_integer = [](const std::string& label) { return !!parse_integer(label); };
+  const bool all_integers = std::ranges::all_of(labels, is_integer);
+  const bool are_indices = all_integers ? std::ranges::all_of(labels, is_number)
+                                        : std::ranges::any_of(labels, is_number);
+  if (matches.empty() && are_indices) {
     for (const std::string& label : labels) {
-      matches[label] = parse_integer(label).value_or(0);
+      if (is_number(label)) {
+        matches[label] = parse_integer(label).value_or(0);
+      }
     }
   } else if (matches.empty() && class_count == std::ssize(labels)) {
     for (const std::string& label : labels) {
