@@ -11,7 +11,8 @@ namespace {
 constexpr const char* examples = R"(
   runoff check model.onnx
   runoff check model.onnx -i inputs.npz --expected outputs.npz
-  runoff check net.py:build -r openvino --tolerance 1e-4)";
+  runoff check net.py:build -r openvino --tolerance 1e-4
+  runoff check model.onnx -r onnxruntime,model=other.onnx --locate)";
 
 struct CheckCommand {
   RaceCommand check;
@@ -42,6 +43,8 @@ Action define(Options& options) {
   command->check.race.timing = false;
   command->check.add_options(options);
   options.section("Locating");
+  options.add_flag({"--locate", "", "Find the first node of each mismatch, and write a reproducer"},
+                   command->locate);
   options.add(
       {"--reproducers", "DIR",
        text("Locate, and write the reproducers here (default {})", default_reproducer_folder)},

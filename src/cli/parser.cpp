@@ -53,6 +53,10 @@ void Options::add(const Option& option, std::string& target) {
   add(option, [&target](const std::string& value) { target = value; });
 }
 
+void Options::add_flag(const Option& option, bool& target) {
+  app_.add_flag(option.names, target, option.help)->group(section_);
+}
+
 void Options::add_repeatable(const Option& option, std::vector<std::string>& target) {
   // Taken one by one, since CLI11 would split a value in brackets into a list.
   const auto take = [&target](const std::string& value) { target.push_back(value); };

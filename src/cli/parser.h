@@ -32,6 +32,8 @@ class Options {
 
   void add(const Option& option, const std::function<void(const std::string&)>& take);
   void add(const Option& option, std::string& target);
+  // An option that takes no value.
+  void add_flag(const Option& option, bool& target);
   void add_repeatable(const Option& option, std::vector<std::string>& target);
   void add_required(const Option& option, std::string& target);
   void add_integer(const Option& option, int64_t least, int64_t most,

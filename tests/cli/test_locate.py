@@ -276,3 +276,11 @@ def test_an_interrupt_keeps_what_was_found_and_leaves_nothing(runoff, tmp_path, 
     assert result["locations"][0]["finding"] == finding
     assert {Path(each).name for each in runoff.folder.rglob("*")} == {"temporary", "r.json"}
     wait_until(lambda: not processes_of(runoff))
+
+
+def test_the_flag_alone_writes_to_the_default_folder(runoff, tmp_path):
+    other = residual_net(tmp_path / "other.onnx", nudge)
+    done = runoff("check", "--locate", residual_net(tmp_path / "m.onnx"), *against(other))
+    assert done.returncode == 1
+    assert 'MatMul "mix2"' in done.stdout
+    assert (runoff.folder / "runoff-reproducers" / "onnxruntime" / "model.onnx").is_file()
