@@ -12,7 +12,7 @@ function(runoff_layer name)
   target_link_libraries(runoff_${name} PUBLIC ${arg_LINKS})
 endfunction()
 
-# Only the engine's speed is ever measured. The rest compiles sooner at -O1, and is smaller.
+# For code that is never timed. It compiles sooner at -O1, and is smaller.
 function(runoff_favour_build_time)
   foreach(target IN LISTS ARGN)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -22,5 +22,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(runoff ${cli_sources})
 target_link_libraries(runoff PRIVATE runoff_race runoff_report dependency::cli11)
 runoff_favour_build_time(runoff)
-set_target_properties(runoff PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# The commands' files use the same names.
+set_target_properties(runoff PROPERTIES UNITY_BUILD OFF
+                                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS runoff)

@@ -1,13 +1,15 @@
 """Runs clang-tidy on every C++ file of the project, or on those named.
 
 A file that passed is not checked again until it, a header that it includes or the configuration
-changes.
+changes. Files that are compiled in one batch are checked as one text, which is several times
+quicker, and then one by one only if that finds something.
 """
 
 import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -31,40 +33,77 @@ def with_headers(file: Path, found: set[Path]) -> set[Path]:
     return found
 
 
-def write_database() -> None:
-    """Keeps one command for each file. Kernels are compiled once for each instruction set."""
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
-    for entry in entries:
-        entry["command"] = GCC_TUNING.sub("", entry["command"])
-    by_file = {entry["file"]: entry for entry in entries}
+def batch_of(file: Path) -> list[Path]:
+    """The files that a compiler's input stands for."""
+    is_batch = file.parent.name == "Unity"
+    return [Path(name) for name in INCLUDE.findall(file.read_text())] if is_batch else [file]
+
+
+def text_of(batch: list[Path]) -> Path:
+    """Where the batch is written out. Some checks pass over a file that is only included."""
+    return PASSED.parent / (hashlib.sha256(bytes(batch[0])).hexdigest()[:16] + ".cpp")
+
+
+def write_database() -> list[list[Path]]:
+    """Keeps one command for each file, and returns the batches."""
+    commands = {}
+    batches = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        batch = batch_of(Path(entry["file"]))
+        # Kernels are compiled once for each instruction set.
+        batches[batch[0]] = batch
+        for file in map(str, [*batch, text_of(batch)] if len(batch) > 1 else batch):
+            command = GCC_TUNING.sub("", entry["command"]).removesuffix(entry["file"])
+            commands[file] = {**entry, "file": file, "command": command + shlex.quote(file)}
     PASSED.mkdir(parents=True, exist_ok=True)
-    (PASSED.parent / "compile_commands.json").write_text(json.dumps(list(by_file.values())))
+    (PASSED.parent / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+    return list(batches.values())
 
 
-def check(file: Path) -> bool:
+def stamp_of(file: Path) -> Path:
     digest = hashlib.sha256()
     for part in [ROOT / ".clang-tidy", *sorted(with_headers(file, set()))]:
         digest.update(part.read_bytes())
-    stamp = PASSED / digest.hexdigest()
-    if stamp.exists():
-        return True
+    return PASSED / digest.hexdigest()
+
+
+def findings_in(file: Path) -> str | None:
     # The commands may be GCC's, whose warning options Clang does not all know.
-    command = ["clang-tidy", "--quiet", "-p", str(PASSED.parent), "--extra-arg=-w", str(file)]
+    command = ["clang-tidy", "--quiet", "-p", str(PASSED.parent), "--extra-arg=-w"]
+    command += [f"--config-file={ROOT / '.clang-tidy'}", str(file)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode == 0:
-        stamp.touch()
-    else:
-        print(done.stdout + done.stderr, flush=True)
-    return done.returncode == 0
+    return None if done.returncode == 0 else done.stdout + done.stderr
+
+
+def check(batch: list[Path], wanted: set[Path]) -> int:
+    """Returns how many files have findings."""
+    stamps = {file: stamp_of(file) for file in batch if file in wanted}
+    due = [file for file, stamp in stamps.items() if not stamp.exists()]
+    passed_together = False
+    if len(due) > 1:
+        text_of(batch).write_text("\n".join(file.read_text() for file in due))
+        passed_together = findings_in(text_of(batch)) is None
+    failed = 0
+    for file in due:
+        findings = None if passed_together else findings_in(file)
+        if findings is not None:
+            print(findings, flush=True)
+            failed += 1
+        else:
+            stamps[file].touch()
+    return failed
 
 
 def main() -> int:
-    write_database()
-    files = [Path(name).resolve() for name in sys.argv[1:]] or [
+    batches = write_database()
+    files = {Path(name).resolve() for name in sys.argv[1:]} or {
         file for folder in ("src", "tests", "benchmarks") for file in (ROOT / folder).rglob("*.cpp")
-    ]
+    }
+    # The fuzzers are not part of this build.
+    batches += [[file] for file in sorted(files.difference(*batches))]
+    batches.sort(key=len, reverse=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failed = list(pool.map(check, files)).count(False)
+        failed = sum(pool.map(lambda batch: check(batch, files), batches))
     print(f"clang-tidy: {failed} of {len(files)} files have findings")
     return 1 if failed else 0
 

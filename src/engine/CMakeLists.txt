@@ -1,5 +1,9 @@
 runoff_layer(engine FOLDERS cpu ops passes LINKS runoff_graph runoff_os)
 
+# What the compiler inlines into a kernel, and so its speed, must not depend on its neighbours.
+file(GLOB kernel_sources cpu/*.cpp)
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Highway is header-only here, except that its assertions call into its library.
 if(RUNOFF_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   target_link_libraries(runoff_engine PRIVATE hwy)
@@ -12,9 +16,8 @@ function(runoff_instruction_set name target)
   target_link_libraries(runoff_simd_${name} PRIVATE runoff_base dependency::highway)
   target_compile_definitions(runoff_simd_${name} PRIVATE
     RUNOFF_SIMD=${name} RUNOFF_SIMD_TARGET=${target} ${ARGN})
-  if(RUNOFF_SANITIZE)
-    target_compile_definitions(runoff_simd_${name} PRIVATE RUNOFF_SANITIZED)
-  else()
+  set_target_properties(runoff_simd_${name} PROPERTIES UNITY_BUILD OFF)
+  if(NOT RUNOFF_SANITIZE)
     # Below -O3 the sums leave their registers, and the kernels run at a third of the speed.
     target_compile_options(runoff_simd_${name} PRIVATE -O3)
   endif()

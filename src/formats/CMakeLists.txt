@@ -9,6 +9,7 @@ file(GLOB image_sources CONFIGURE_DEPENDS image/*.cpp)
 add_library(runoff_image STATIC ${image_sources})
 target_link_libraries(runoff_image PUBLIC runoff_base
                                    PRIVATE dependency::jpeg dependency::stb dependency::zlib)
+set_source_files_properties(image/stb.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # stb's JPEG writer shifts bits out of a signed integer, and an empty first chunk makes its PNG
 # reader copy no bytes to a null pointer.
 if(RUNOFF_SANITIZE)

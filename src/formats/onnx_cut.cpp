@@ -32,14 +32,6 @@ enum GraphField : uint32_t {
 };
 enum NodeField : uint32_t { node_output = 2, node_attribute = 5, node_doc = 6, node_metadata = 9 };
 enum AttributeField : uint32_t { attribute_tensor = 5, attribute_graph = 6 };
-enum TensorField : uint32_t {
-  dims = 1,
-  data_type = 2,
-  tensor_name = 8,
-  raw_data = 9,
-  external_data = 13,
-  data_location = 14,
-};
 constexpr uint32_t function_node = 7;
 constexpr uint32_t value_name = 1;
 constexpr uint32_t sparse_values = 1;

@@ -5,20 +5,6 @@
 namespace runoff::onnx {
 namespace {
 
-enum TensorField : uint32_t {
-  dims = 1,
-  data_type = 2,
-  float_data = 4,
-  int32_data = 5,
-  int64_data = 7,
-  tensor_name = 8,
-  raw_data = 9,
-  double_data = 10,
-  uint64_data = 11,
-  external_data = 13,
-  data_location = 14,
-};
-
 Bytes bytes_of(protozero::data_view view) {
   return as_bytes({view.data(), view.size()});
 }

@@ -10,6 +10,20 @@ namespace runoff::onnx {
 
 using Message = protozero::pbf_reader;
 
+enum TensorField : uint32_t {
+  dims = 1,
+  data_type = 2,
+  float_data = 4,
+  int32_data = 5,
+  int64_data = 7,
+  tensor_name = 8,
+  raw_data = 9,
+  double_data = 10,
+  uint64_data = 11,
+  external_data = 13,
+  data_location = 14,
+};
+
 // A field's number with its wire type. Switching on both keeps a damaged file from making the
 // reader take one type for another.
 constexpr uint32_t number_field(uint32_t number) {

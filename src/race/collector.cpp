@@ -7,8 +7,6 @@
 namespace runoff {
 namespace {
 
-// Calls that are slower get an estimate of the whole, and are not repeated without cause.
-constexpr double slow_call_s = 2;
 // Of one runtime's outputs.
 constexpr size_t most_chunk_bytes = size_t{64} << 20U;
 constexpr size_t most_chunk_samples = 4096;

@@ -6,6 +6,9 @@
 
 namespace runoff {
 
+// Calls that are slower get an estimate of the whole, and are not repeated without cause.
+inline constexpr double slow_call_s = 2;
+
 struct FieldOptions {
   int threads = 1;
   std::optional<double> timeout_s;

@@ -8,7 +8,6 @@ namespace {
 
 // A wider place is taken half at a time.
 constexpr size_t few_tensors = 6;
-constexpr size_t longest_message = 200;
 
 // A tensor that one suspect makes and a later one reads. Both are counted among the suspects.
 struct Link {

@@ -7,8 +7,6 @@ namespace {
 
 using Region = std::set<size_t>;
 
-constexpr size_t longest_message = 200;
-
 class CutSearch {
  public:
   CutSearch(Trial& trial, const Diagnosis& diagnosis)

@@ -6,6 +6,8 @@
 
 namespace runoff {
 
+inline constexpr size_t longest_message = 200;
+
 // Runs variants of one model on one runtime. Both methods throw Error if that fails.
 class Prober {
  public:

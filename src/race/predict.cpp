@@ -8,7 +8,7 @@
 namespace runoff {
 namespace {
 
-constexpr size_t most_chunk_samples = 256;
+constexpr size_t most_stocked_samples = 256;
 
 class Predictor {
  public:
@@ -26,7 +26,7 @@ class Predictor {
     progress_.step("running", std::nullopt);
     for (size_t done = 0; done < count;) {
       const auto stock =
-          field_.stock(std::span(indices).subspan(done), {.most = most_chunk_samples});
+          field_.stock(std::span(indices).subspan(done), {.most = most_stocked_samples});
       for (size_t sample = 0; sample < stock->size(); ++sample) {
         consume(stock->samples()[sample], infer(stock->placed()[sample]));
         const double sample_s = (os::now_s() - start_s) / static_cast<double>(++done);

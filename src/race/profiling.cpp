@@ -20,8 +20,6 @@ namespace {
 constexpr int64_t most_calls = 200;
 // The fewest whose median leaves out a disturbed call.
 constexpr int64_t least_calls = 3;
-// Calls that are slower get an estimate of the whole, and are not repeated without cause.
-constexpr double slow_call_s = 2;
 // A new session sizes its buffers in its first two calls.
 constexpr int64_t least_warmup_calls = 2;
 constexpr int64_t most_warmup_calls = 20;

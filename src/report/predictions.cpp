@@ -10,7 +10,7 @@ namespace runoff {
 namespace {
 
 constexpr int predictions_schema = 1;
-constexpr size_t most_listed_values = 6;
+constexpr size_t most_listed_features = 6;
 constexpr size_t longest_class_name = 50;
 
 std::span<const Guess> best_guesses(const Processing& processing, const Prediction& prediction) {
@@ -37,11 +37,11 @@ std::vector<Guess> class_shares(const Mask& mask) {
 
 std::string embedding_text(const std::vector<float>& embedding) {
   std::vector<std::string> values;
-  for (size_t index = 0; index < std::min(embedding.size(), most_listed_values); ++index) {
+  for (size_t index = 0; index < std::min(embedding.size(), most_listed_features); ++index) {
     values.push_back(text("{:.4f}", embedding[index]));
   }
   return text("{}: {}{}", counted(std::ssize(embedding), "value"), join(values, ", "),
-              embedding.size() > most_listed_values ? ", ..." : "");
+              embedding.size() > most_listed_features ? ", ..." : "");
 }
 
 // With the digits that the float has, and no more.

@@ -7,3 +7,5 @@ target_link_libraries(runoff_runtimes PUBLIC runoff_discovery PRIVATE runoff_eng
                                                                       dependency::json)
 set_source_files_properties(onnxruntime_profile.cpp PROPERTIES
                             COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# Each adapter has names of its own for its runtime's interface.
+set_target_properties(runoff_runtimes PROPERTIES UNITY_BUILD OFF)

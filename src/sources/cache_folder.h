@@ -11,6 +11,9 @@
 
 namespace runoff {
 
+// Of a hash, in an entry's name.
+inline constexpr size_t key_digits = 32;
+
 // $RUNOFF_CACHE, or runoff's folder among the user's caches. Absolute.
 Path cache_folder();
 // Where to make temporary folders for new entries. Throws InputError if it cannot be made.

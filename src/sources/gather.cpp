@@ -15,8 +15,6 @@ namespace fs = std::filesystem;
 // From a name in the model's folder to where the file truly is.
 using Places = std::map<std::string, Path>;
 
-constexpr size_t key_digits = 32;
-
 // By size and time, since hashing gigabytes would take longer than linking them afresh.
 std::string key_of(const Places& places) {
   Sha256 hash;

@@ -16,8 +16,6 @@ using Words = std::initializer_list<std::string_view>;
 constexpr int64_t max_classes = 200'000;
 // A tokenizer that has no limit states 1e30.
 constexpr double most_tokens = 1e6;
-constexpr size_t longest_name = 60;
-constexpr size_t longest_cause = 200;
 
 bool is_one_of(std::string_view word, Words words) {
   return std::ranges::count(words, word) != 0;

@@ -8,7 +8,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr size_t longest_name = 60;
 // From this size on, ConvNeXt's processor stretches a picture instead of cropping it.
 constexpr double convnext_stretch_side = 384;
 

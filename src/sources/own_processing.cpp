@@ -10,7 +10,6 @@ namespace runoff {
 namespace {
 
 constexpr const char* classes_key = "classes";
-constexpr size_t longest_cause = 200;
 
 std::string toml_string(std::string_view words) {
   std::string spelled = "\"";

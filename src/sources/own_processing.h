@@ -9,6 +9,10 @@
 
 namespace runoff {
 
+// In warnings.
+inline constexpr size_t longest_name = 60;
+inline constexpr size_t longest_cause = 200;
+
 using Metadata = std::map<std::string, std::string>;
 // By key. Each value is spelled as it would be after its option.
 using SettingValues = std::map<std::string, std::vector<std::string>>;

@@ -8,8 +8,6 @@
 namespace runoff {
 namespace {
 
-constexpr size_t key_digits = 32;
-
 // A hash of several strings that also tells where each ends.
 class Fingerprint {
  public:

@@ -1,12 +1,11 @@
-runoff_layer(workload FOLDERS pictures tasks text
-             LINKS runoff_onnx runoff_npy runoff_image dependency::json dependency::toml
-                   dependency::utf8proc)
+runoff_layer(workload LINKS runoff_onnx runoff_npy runoff_image dependency::json dependency::toml
+                            dependency::utf8proc)
+runoff_favour_build_time(runoff_workload)
 
-# Processing is timed. Reading settings is not.
-set_source_files_properties(settings.cpp settings_file.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-
-# Nor is finding and reading the user's data.
-set_source_files_properties(array_fitting.cpp data_files.cpp folders.cpp inputs.cpp labels.cpp table.cpp
-                            table_layout.cpp workload.cpp text/tokenizer_file.cpp
+# Processing is timed, so it is fully optimised.
+file(GLOB processing_sources CONFIGURE_DEPENDS pictures/*.cpp tasks/*.cpp text/*.cpp)
+add_library(runoff_processing OBJECT ${processing_sources})
+target_link_libraries(runoff_processing PRIVATE runoff_base dependency::json dependency::utf8proc)
+target_sources(runoff_workload PRIVATE $<TARGET_OBJECTS:runoff_processing>)
+set_source_files_properties(text/tokenizer_file.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -48,7 +48,7 @@ void choose(const Setting& setting, std::span<const char* const> names, Choice& 
   target = static_cast<Choice>(found - names.begin());
 }
 
-std::optional<double> parse_number(const std::string& spelled) {
+std::optional<double> finite_number(const std::string& spelled) {
   const std::string digits = trim(spelled);
   double value = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
@@ -57,7 +57,7 @@ std::optional<double> parse_number(const std::string& spelled) {
 }
 
 double number(const Setting& setting, double least, double most) {
-  const std::optional<double> value = parse_number(word(setting));
+  const std::optional<double> value = finite_number(word(setting));
   if (!value || *value < least || *value > most) {
     refuse(setting, text("a number from {:g} to {:g}", least, most));
   }
@@ -76,7 +76,7 @@ std::vector<double> per_channel(const Setting& setting, bool positive) {
   std::vector<double> values;
   const std::vector<std::string> parts = split(join(setting.values, ","), ',');
   for (const std::string& part : parts) {
-    const std::optional<double> value = parse_number(part);
+    const std::optional<double> value = finite_number(part);
     if (!value || std::abs(*value) > max_value || (positive && *value < 1 / max_value) ||
         parts.size() > max_channels) {
       refuse(setting, text("one {}number, or one for each channel", positive ? "positive " : ""));

@@ -12,7 +12,7 @@ constexpr uint32_t plain_header_bytes = 40;
 // The first version that stb reads a mask for alpha from.
 constexpr uint32_t version_4_header_bytes = 108;
 constexpr size_t colour_masks_bytes = 12;
-constexpr size_t full_palette_bytes = 4 * 256;
+constexpr size_t bmp_palette_bytes = 4 * 256;
 constexpr uint32_t with_masks = 3;
 
 struct Parts {
@@ -49,7 +49,7 @@ Parts parts_of(Bytes file) {
   }
   if (bits <= 8) {
     parts.palette =
-        reader.part(palette_start, std::min(pixels_start - palette_start, full_palette_bytes));
+        reader.part(palette_start, std::min(pixels_start - palette_start, bmp_palette_bytes));
   }
   const int64_t used_bytes = divide_up(parts.header.width * bits, 8);
   // The last row's padding may be missing.
@@ -81,7 +81,7 @@ Image decode_bmp(Bytes file) {
       as_text(Reader{file, "BMP"}.part(0, file_header_bytes + header_bytes + masks_bytes)));
   if (!parts.palette.empty()) {
     tidy.append(as_text(parts.palette));
-    tidy.append(full_palette_bytes - parts.palette.size(), '\0');
+    tidy.append(bmp_palette_bytes - parts.palette.size(), '\0');
   }
   overwrite(tidy, file_header_bytes, header_bytes);
   overwrite(tidy, pixels_offset_at, tidy.size());
