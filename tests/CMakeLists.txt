@@ -37,3 +37,6 @@ runoff_test(report runoff_report runoff_race)
 if(RUNOFF_FUZZ)
   add_subdirectory(fuzz)
 endif()
+
+# It replaces operator new, which GCC must not see inlined.
+set_source_files_properties(engine/allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -23,7 +23,7 @@ struct CheckCommand {
     if (!locate && reproducers.empty()) {
       return check.run(arguments);
     }
-    protect_inputs("--json", check.json.name, check.race.subject);
+    protect_inputs("--json", check.json.name, check.race.subject, check.race.runtimes);
     check.json.require_writable();
     ConsoleProgress progress;
     LocatedResult located = check_and_locate(check.race, reproducers, progress);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/onnx.h"
 #include "report/terminal.h"
 #include "runtimes/spec.h"
 #include "workload/inputs.h"
@@ -12,6 +13,18 @@ namespace {
 constexpr int64_t max_opset = 1000;
 constexpr double max_timeout_s = 1e6;
 constexpr double max_tolerance = 100;
+
+void add_model_files(const std::string& model, std::vector<std::string>& files) {
+  files.push_back(model);
+  try {
+    for (const auto& [location, path] : read_onnx(model).data_files) {
+      files.push_back(path.string());
+    }
+  } catch (const Error&) {
+    // It is another kind of source, or its fault is reported when it is loaded.
+    return;
+  }
+}
 
 }  // namespace
 
@@ -95,7 +108,7 @@ void RaceCommand::add_options(Options& options) {
 }
 
 Result RaceCommand::run(const std::vector<std::string>& arguments) const {
-  protect_inputs("--json", json.name, race.subject);
+  protect_inputs("--json", json.name, race.subject, race.runtimes);
   json.require_writable();
   ConsoleProgress progress;
   Result result = run_race(race, progress);
@@ -107,9 +120,15 @@ Result RaceCommand::run(const std::vector<std::string>& arguments) const {
 }
 
 void protect_inputs(const std::string& option, const std::string& file,
-                    const SubjectOptions& subject) {
-  std::vector<std::string> read = {subject.model, subject.weights, subject.settings_file,
-                                   subject.labels};
+                    const SubjectOptions& subject, const std::vector<std::string>& runtimes) {
+  if (!os::is_file(file)) {
+    return;
+  }
+  std::vector<std::string> read = {subject.weights, subject.settings_file, subject.labels};
+  add_model_files(subject.model, read);
+  for (const RuntimeSpec& spec : parse_runtime_specs(runtimes)) {
+    add_model_files(spec.model, read);
+  }
   for (const Setting& setting : subject.settings) {
     read.push_back(setting.values[0]);
   }

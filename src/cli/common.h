@@ -30,6 +30,6 @@ struct RaceCommand {
 
 // Throws InputError if the option's file is one that the command reads.
 void protect_inputs(const std::string& option, const std::string& file,
-                    const SubjectOptions& subject);
+                    const SubjectOptions& subject, const std::vector<std::string>& runtimes = {});
 
 }  // namespace runoff::cli

@@ -21,7 +21,7 @@ int export_model(const ExportCommand& command, const std::vector<std::string>& a
   if (lower(Path(command.output).extension().string()) != ".onnx") {
     throw InputError("-o takes a name that ends in .onnx, not \"{}\"", command.output);
   }
-  protect_inputs("-o", command.output, command.race.subject);
+  protect_inputs("-o", command.output, command.race.subject, command.race.runtimes);
   os::require_writable(command.output);
   const Result result = command.run(arguments);
   if (const std::string objection = objection_to_export(result); !objection.empty()) {

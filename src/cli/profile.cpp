@@ -54,7 +54,7 @@ struct ProfileCommand {
   }
 
   void check_targets() const {
-    protect_inputs("--json", json.name, profile.subject);
+    protect_inputs("--json", json.name, profile.subject, profile.runtimes);
     json.require_writable();
     if (trace.empty()) {
       return;
@@ -62,7 +62,7 @@ struct ProfileCommand {
     if (trace == "-") {
       throw InputError("--trace takes a file; only --json writes to stdout");
     }
-    protect_inputs("--trace", trace, profile.subject);
+    protect_inputs("--trace", trace, profile.subject, profile.runtimes);
     os::require_writable(trace);
     const auto resolved = [](const std::string& name) {
       return std::filesystem::weakly_canonical(std::filesystem::absolute(name));

@@ -39,7 +39,7 @@ void check_targets(RunCommand& command) {
   if (extension_of(command.output) == ".json" && command.json.name.empty()) {
     command.json.name = std::exchange(command.output, "");
   }
-  protect_inputs("--json", command.json.name, command.prediction.subject);
+  protect_inputs("--json", command.json.name, command.prediction.subject, command.runtimes);
   command.json.require_writable();
   if (command.output.empty()) {
     return;
@@ -49,10 +49,18 @@ void check_targets(RunCommand& command) {
         "-o takes a name that ends in .npz, .npy, .json, .png or .jpg, or a FOLDER/, not \"{}\"",
         command.output);
   }
-  protect_inputs("-o", command.output, command.prediction.subject);
+  protect_inputs("-o", command.output, command.prediction.subject, command.runtimes);
   if (takes_arrays(command.output)) {
     os::require_writable(command.output);
   }
+}
+
+int64_t batch_of(const Prepared& prepared) {
+  if (!prepared.framings.empty() || prepared.inputs.empty()) {
+    return std::ssize(prepared.framings);
+  }
+  const Shape& shape = prepared.inputs[0].tensor.shape();
+  return shape.size() > 1 ? shape[0] : 1;
 }
 
 // Without the rows that only fill a batch of `rows`.
@@ -95,9 +103,9 @@ class Publisher {
   }
 
   void take(const Sample& sample, const TensorSet& outputs) {
-    batch_ = std::max({batch_, std::ssize(sample.items), std::ssize(sample.prepared.framings)});
     if (!has_task() || takes_arrays(command_.output)) {
-      answers_.push_back(without_filling(outputs, std::ssize(sample.items), batch_));
+      answers_.push_back(
+          without_filling(outputs, std::ssize(sample.items), batch_of(sample.prepared)));
     }
     const std::vector<Prediction> predictions = postprocess(processing_, sample.prepared, outputs);
     if (drawings_ && predictions.size() < sample.items.size()) {
@@ -142,8 +150,6 @@ class Publisher {
   ConsoleProgress& progress_;
   std::FILE* for_people_;
   std::optional<Drawings> drawings_;
-  // The most rows that a sample has had.
-  std::ptrdiff_t batch_ = 0;
   std::vector<TensorSet> answers_;
   std::vector<std::string> json_lines_;
 };

@@ -296,6 +296,11 @@ class Referee {
     });
     const bool compared = std::ranges::any_of(
         rows_, [](const Contestant& row) { return row.agreement && row.parity_error; });
+    if (options_.min_agreement &&
+        (processing_.task == Task::none || std::ranges::none_of(rows_, has_low_precision))) {
+      result_.warnings.emplace_back(
+          "--min-agreement had no effect: it needs --input, a task, and a row below fp32.");
+    }
     if (idle && compared) {
       result_.warnings.emplace_back(
           "No input gave a box or a mask to compare, so only the values were; give inputs that "

@@ -61,6 +61,10 @@ Judgement Scorecard::judge_predictions(double threshold) const {
   if (found.scores.empty() || judgement.vacuous) {
     return judgement;
   }
+  if (tally_.saw_one_class() && judgement.status == Status::mismatch) {
+    judgement.reason += "; predictions can decide only if the inputs show several classes";
+    return judgement;
+  }
   const Score& score = found.scores[0];
   judgement.by_predictions = true;
   judgement.status = score.value >= threshold ? Status::ok : Status::mismatch;

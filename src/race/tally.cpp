@@ -143,7 +143,10 @@ void Tally::compare_classes(const Item& item, const Prediction& got, const Predi
   const Guess& theirs = want.guesses[0];
   // A class that the reference scores as high as its own choice is a tie, not a wrong answer.
   const float gap = theirs.score - score_of(want, ours.class_index);
-  const bool agrees = is_among_best(want, ours.class_index, top_five) && !(gap > 0);
+  const bool agrees = std::ranges::any_of(want.guesses, [&](const Guess& guess) {
+    return guess.class_index == ours.class_index && guess.value == theirs.value;
+  });
+  chosen_.insert(theirs.class_index);
   first_.add(agrees ? 1 : 0);
   if (want.class_count > top_five) {
     second_.add(agrees || is_among_best(got, theirs.class_index, top_five) ? 1 : 0);

@@ -1,6 +1,8 @@
 // Counts how far one contestant's predictions agree with the reference's, over a corpus.
 #pragma once
 
+#include <set>
+
 #include "result/agreement.h"
 #include "workload/tasks/prediction.h"
 
@@ -17,6 +19,8 @@ class Tally {
   // `want` is null where there is no reference.
   void add(const Item& item, const Prediction& got, const Prediction* want);
   Agreement conclude() const;
+  // The reference always chose the same class, so a constant would agree with it.
+  bool saw_one_class() const { return chosen_.size() == 1; }
 
  private:
   struct Share {
@@ -43,6 +47,7 @@ class Tally {
   Share second_;
   // For each class of a mask, the pixels that both give it, of those that either does.
   std::map<uint16_t, Share> overlaps_;
+  std::set<int64_t> chosen_;
   Share top1_accuracy_;
   Share top5_accuracy_;
   std::vector<WorstInput> worst_;

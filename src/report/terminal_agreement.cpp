@@ -69,6 +69,7 @@ std::string render_agreement(const Result& result, const Style& style) {
           style.paragraph(text("{} on {}: {}", row.name, input.name, input.detail), Tone::faint);
     }
   }
+  table.fit(style, {"top-5 accuracy", "top-5 agreement"});
   return table.render(style) + worst + "\n";
 }
 

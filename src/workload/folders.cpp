@@ -130,13 +130,25 @@ std::vector<Path> files_under(const Path& folder) {
 }
 
 std::vector<std::string> folder_labels(const std::vector<Path>& files) {
+  // Beside these, "train" or "valid" is a class like them.
+  std::set<Path> holding_classes;
+  for (const Path& file : files) {
+    if (file.has_parent_path() && !is_division(file.parent_path().filename().string())) {
+      holding_classes.insert(file.parent_path().parent_path());
+    }
+  }
   std::vector<std::vector<std::string>> chains;
   for (const Path& file : files) {
     std::vector<std::string>& chain = chains.emplace_back();
     for (const Path& folder : file.parent_path()) {
       chain.push_back(folder.string());
     }
+    const bool ends_in_class = !chain.empty() && is_division(chain.back()) &&
+                               holding_classes.contains(file.parent_path().parent_path());
     std::erase_if(chain, is_division);
+    if (ends_in_class) {
+      chain.push_back(file.parent_path().filename().string());
+    }
   }
   // A folder that holds all the others only wraps them.
   size_t level = 0;

@@ -195,8 +195,9 @@ bool has_separate_boxes(const Graph& graph) {
 
 // Its values cannot tell: a logit may lie between 0 and 1 too.
 bool ends_in_sigmoid(const Graph& graph, std::string name) {
-  constexpr std::array<std::string_view, 7> rearranging{
-      "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Cast"};
+  constexpr auto rearranging =
+      std::to_array<std::string_view>({"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze",
+                                       "Transpose", "Cast", "QuantizeLinear", "DequantizeLinear"});
   for (const ValueInfo& output : graph.outputs) {
     if (name.empty() && is_floating(output.dtype)) {
       name = output.name;
@@ -205,7 +206,7 @@ bool ends_in_sigmoid(const Graph& graph, std::string name) {
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (!node->inputs.empty() && !node->outputs.empty() && node->outputs[0] == name) {
       if (std::ranges::count(rearranging, node->op_type) == 0) {
-        return node->op_type == "Sigmoid";
+        return node->op_type == "Sigmoid" || node->op_type == "QLinearSigmoid";
       }
       name = node->inputs[0];
     }
@@ -307,13 +308,18 @@ Processing resolve_processing(const Model& model, const Settings& users) {
       found != model.metadata.end()) {
     processing.text.tokenizer = found->second;
   }
+  processing.has_image_settings = sets(all, "mean") || sets(all, "white") || sets(all, "std");
+  // ImageNet's figures only make sense together.
+  if (processing.has_image_settings) {
+    processing.image.mean = {0};
+    processing.image.deviation = {1};
+  }
   apply_all(all, processing);
   if (processing.task == Task::classify && processing.outputs.scores == Scores::automatic &&
       ends_in_sigmoid(model.graph, processing.outputs.output)) {
     processing.outputs.scores = Scores::none;
   }
   processing.asked_for = sets(users, "task");
-  processing.has_image_settings = sets(all, "mean") || sets(all, "white") || sets(all, "std");
   return processing;
 }
 

@@ -260,8 +260,15 @@ void settle_processing(const WorkloadRequest& request, Workload& workload) {
   if (workload.processing.task != Task::classify) {
     return;
   }
+  const std::optional<int64_t> count = declared_class_count(workload);
+  if (count && !processing.classes.empty() && *count != std::ssize(processing.classes)) {
+    workload.notes.push_back(
+        text("the model has {} classes but there are {}, so names and accuracy may be wrong; give "
+             "one for each with --classes",
+             *count, counted(std::ssize(processing.classes), "name")));
+  }
   workload.processing.class_of_label =
-      match_labels(labels, processing.classes, declared_class_count(workload), workload.notes);
+      match_labels(labels, processing.classes, count, workload.notes);
 }
 
 }  // namespace

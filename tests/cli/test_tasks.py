@@ -27,6 +27,7 @@ def scores(tmp_path):
     kind = (FLOAT, [1, 8])
     model = save_model(tmp_path / "m.onnx", [node("Relu", ["x"], ["y"])], {"x": kind}, {"y": kind})
     rows = np.tile(np.arange(1, 9, dtype=np.float32), (20, 1, 1))
+    rows[0, 0, 0] = 9
     rows[6, 0, 6] = 7.99
     np.save(tmp_path / "x.npy", rows)
     return model, "-i", tmp_path / "x.npy", *CLASSIFY
@@ -64,6 +65,33 @@ def test_the_threshold_can_be_set_and_the_worst_input_is_named(runoff, tmp_path,
     [worst] = row["task_parity"]["worst"]
     assert worst["input"] == "sample 7"
     assert "rounded on sample 7: class 6" in runoff(*strict).stdout
+
+
+def test_inputs_of_one_class_do_not_let_a_constant_pass(runoff, tmp_path, scores):
+    np.save(tmp_path / "x.npy", np.tile(np.arange(8, 0, -1, dtype=np.float32), (20, 1, 1)))
+    rows = low_precision(tmp_path, "zero", "x * 0")
+    assert (
+        "several classes"
+        in runoff.result("check", *scores, *rows, status=1)["rows"]["zero"]["reason"]
+    )
+
+
+def test_no_output_replaces_a_rows_model_or_external_weights(runoff, tmp_path, scores):
+    kind = (FLOAT, [1, 8])
+    model = save_model(
+        tmp_path / "outer.onnx",
+        [node("Add", ["x", "w"], ["y"])],
+        {"x": kind},
+        {"y": kind},
+        {"w": np.ones(8, np.float32)},
+        save_as_external_data=True,
+        location="w.data",
+        size_threshold=0,
+    )
+    for command, option in (("check", "--json"), ("profile", "--trace")):
+        for victim in (scores[0], tmp_path / "w.data"):
+            done = runoff(command, model, "-r", f"native,model={scores[0]}", option, victim)
+            assert "would overwrite" in done.stderr
 
 
 def test_at_full_precision_the_values_still_decide(runoff, tmp_path, scores):

@@ -8,7 +8,7 @@
 namespace runoff::engine {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double endless = std::numeric_limits<double>::infinity();
 
 // `build` makes a network from each seed, which must run on `method` and on no reference kernel.
 void check(int seeds, const std::string& method, const std::function<void(Network&)>& build) {
@@ -206,7 +206,7 @@ TEST(TransposedConvolution, MatchesTheReference) {
 
 TEST(Silu, StaysWithinItsStatedRelativeError) {
   constexpr int steps = 20'000;
-  std::vector<double> points{0, infinity};
+  std::vector<double> points{0, endless};
   for (int step = 0; step <= steps; ++step) {
     const double fraction = static_cast<double>(step) / steps;
     const double magnitude = std::pow(10.0, -30 + 60 * fraction);
@@ -217,7 +217,7 @@ TEST(Silu, StaysWithinItsStatedRelativeError) {
   network.output(network.silu(network.input(sample)));
   for (const std::string& name : instruction_sets()) {
     const Tensor got = network.run({.instruction_set = name})[0];
-    ASSERT_EQ(got.at<double>(1), infinity);
+    ASSERT_EQ(got.at<double>(1), endless);
     for (int64_t index = 2; index < std::ssize(points); ++index) {
       const auto x = sample.at<double>(index);
       const double want = x / (1 + std::exp(-x));

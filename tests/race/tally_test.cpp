@@ -20,7 +20,7 @@ Prediction ranking(const std::vector<int64_t>& classes) {
   Prediction prediction{.class_count = 10};
   float score = 0.5;
   for (const int64_t index : classes) {
-    prediction.guesses.push_back({index, score});
+    prediction.guesses.push_back({index, score, score});
     score /= 2;
   }
   return prediction;
@@ -52,6 +52,8 @@ TEST(Tally, CountsAgreementAndAccuracyAndNamesTheWorstFirst) {
 TEST(Tally, ATieInTheReferenceIsNoDisagreement) {
   Prediction want = ranking({1, 2});
   want.guesses[1].score = want.guesses[0].score;
+  EXPECT_EQ(compare(Task::classify, ranking({2, 1}), want).scores[0].value, 0);
+  want.guesses[1].value = want.guesses[0].value;
   EXPECT_EQ(compare(Task::classify, ranking({2, 1}), want).scores[0].value, 1);
 }
 

@@ -55,6 +55,7 @@ TEST_F(Folders, ClassFoldersLabelTheirPicturesAndLinksLeadNowhereTwice) {
 }
 
 TEST(FolderLabels, PassOverSplitsAndWrappers) {
+  EXPECT_EQ(folder_labels({"test/bus/1", "test/train/2"}), (Strings{"bus", "train"}));
   EXPECT_EQ(folder_labels({"set/train/cat/1", "set/val/dog/images/2"}), (Strings{"cat", "dog"}));
   EXPECT_EQ(folder_labels({"cat/1", "2"}), (Strings{"cat", ""}));
 }

@@ -19,6 +19,7 @@ TEST(Settings, TheUsersLieOverTheModelsAndThoseOverTheTasks) {
   const Processing processing = resolve("top_k = 3", model);
   EXPECT_EQ(processing.outputs.top_k, 3);
   EXPECT_THAT(processing.image.mean, ElementsAre(0.5));
+  EXPECT_THAT(processing.image.deviation, ElementsAre(1));
   EXPECT_EQ(processing.image.resize, Resize::crop);
   EXPECT_FALSE(processing.asked_for);
 }
@@ -86,7 +87,7 @@ TEST(Settings, ComeFromTheMetadataThatUltralyticsWrites) {
 TEST(Settings, AModelThatEndsInASigmoidGivesScoresAlready) {
   Model model;
   model.graph.outputs = {declare("y", "1,1")};
-  model.graph.nodes = {{"Sigmoid", {"x"}, {"s"}}, {"Flatten", {"s"}, {"y"}}};
+  model.graph.nodes = {{"Sigmoid", {"x"}, {"s"}}, {"QuantizeLinear", {"s"}, {"y"}}};
   EXPECT_EQ(resolve("task = 'classify'", model).outputs.scores, Scores::none);
   model.graph.nodes[0].op_type = "Gemm";
   EXPECT_EQ(resolve("task = 'classify'", model).outputs.scores, Scores::automatic);

@@ -145,6 +145,22 @@ TEST(Detect, MultipliesByObjectnessAndTakesFinishedBoxes) {
   EXPECT_THAT(corners(got.boxes[0].area), ElementsAre(80, 30, 120, 70));
 }
 
+TEST(Detect, TakesFinishedBoxesThatCarryTheWeightsOfMasks) {
+  Values finished = {40, 40, 60, 60, 0.9, 17, 5, 5};
+  finished.resize(80);
+  const TensorSet outputs = {{"y", floats({1, 10, 8}, finished)},
+                             {"masks", counting(DType::float32, {1, 2, 4, 4})}};
+  EXPECT_THAT(
+      classes_of(postprocess({.task = Task::detect}, {.framings = {letterbox}}, outputs)[0]),
+      ElementsAre(17));
+}
+
+TEST(Detect, AsksWhereTheShapeCannotTellOfObjectness) {
+  EXPECT_TRUE(fails_with("--boxes yolo", [] {
+    predict({.task = Task::detect}, counting(DType::float32, {1, 13 * 13 + 7 * 7 + 4 * 4, 9}));
+  }));
+}
+
 TEST(Detect, PassesOverTheQueriesOfDetrThatFindNoObject) {
   const TensorSet outputs = {
       {"pred_boxes", floats({1, 2, 4}, {0.1, 0.1, 0.1, 0.1, 0.5, 0.5, 0.25, 0.25})},
@@ -161,6 +177,11 @@ TEST(Segment, TakesTheBestClassAndCutsThePaddingOff) {
           .mask;
   EXPECT_THAT(mask.classes, ElementsAre(0, 1, 1, 0));
   EXPECT_THAT(corners(mask.area), ElementsAre(0, 0, 200, 100));
+}
+
+TEST(Segment, FindsTheChannelsOfAnOutputThatHasTheInputsSides) {
+  const Tensor last = counting(DType::float32, {1, 100, 100, 3});
+  EXPECT_THAT(predict({.task = Task::segment}, last)[0].mask.classes, testing::Each(2));
 }
 
 TEST(Segment, ThresholdsOneChannelAsLogitsOrAsScores) {
@@ -217,7 +238,7 @@ TEST(Tasks, GivePredictionsOrAnInputErrorForAnyOutputs) {
 
 using Matches = std::map<std::string, int64_t>;
 
-TEST(Labels, MatchByNameSynonymOrWordnetIdButNotWhenAmbiguous) {
+TEST(Classes, MatchByNameSynonymOrWordnetIdButNotWhenAmbiguous) {
   std::vector<std::string> notes;
   const std::vector<std::string> classes = {"n02123045 tabby, tabby cat", "crane", "crane", "Cup"};
   EXPECT_EQ(match_labels({"n02123045", "Tabby_cat", "crane", "cup"}, classes, 4, notes),
@@ -225,14 +246,15 @@ TEST(Labels, MatchByNameSynonymOrWordnetIdButNotWhenAmbiguous) {
   EXPECT_THAT(notes, ElementsAre(testing::HasSubstr("\"crane\"")));
 }
 
-TEST(Labels, AreNumbersOrElseOneForEachClassInSortedOrder) {
+TEST(Classes, AreNumbersOrElseOneForEachClassInSortedOrder) {
   std::vector<std::string> notes;
   EXPECT_EQ(match_labels({"2", "10"}, {}, 11, notes), (Matches{{"2", 2}, {"10", 10}}));
   EXPECT_TRUE(notes.empty());
   EXPECT_EQ(match_labels({"good", "bad"}, {}, 2, notes), (Matches{{"bad", 0}, {"good", 1}}));
   EXPECT_EQ(match_labels({"good", "bad"}, {}, 3, notes), Matches());
   EXPECT_EQ(match_labels({"1", "2", "about 0"}, {}, 3, notes), (Matches{{"1", 1}, {"2", 2}}));
-  EXPECT_EQ(notes.size(), 3U);
+  EXPECT_EQ(match_labels({"9", "10"}, {}, 2, notes), Matches());
+  EXPECT_EQ(notes.size(), 4U);
 }
 
 }  // namespace

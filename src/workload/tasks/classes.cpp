@@ -79,13 +79,18 @@ std::map<std::string, int64_t> match_labels(const std::set<std::string>& labels,
   const bool all_integers = std::ranges::all_of(labels, is_integer);
   const bool are_indices = all_integers ? std::ranges::all_of(labels, is_number)
                                         : std::ranges::any_of(labels, is_number);
+  // Some tools sort 10 before 2, and others after it.
+  const bool has_two_orders =
+      all_integers && !std::ranges::is_sorted(labels, {}, [](const std::string& label) {
+        return parse_integer(label).value_or(0);
+      });
   if (matches.empty() && are_indices) {
     for (const std::string& label : labels) {
       if (is_number(label)) {
         matches[label] = parse_integer(label).value_or(0);
       }
     }
-  } else if (matches.empty() && class_count == std::ssize(labels)) {
+  } else if (matches.empty() && class_count == std::ssize(labels) && !has_two_orders) {
     for (const std::string& label : labels) {
       matches.emplace(label, std::ssize(matches));
     }

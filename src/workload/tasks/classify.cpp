@@ -50,13 +50,16 @@ Prediction classify_row(std::span<const float> row, const OutputSteps& steps) {
   std::partial_sort(order.begin(), order.begin() + kept, order.end(), [&](int64_t a, int64_t b) {
     return values[a] > values[b] || (values[a] == values[b] && a < b);
   });
+  Prediction prediction{.class_count = std::ssize(values)};
+  for (int64_t place = 0; place < kept; ++place) {
+    prediction.guesses.push_back({.class_index = order[place], .value = values[order[place]]});
+  }
   if (how == Scores::softmax) {
     softmax(values);
   }
-  Prediction prediction{.class_count = std::ssize(values)};
-  for (int64_t place = 0; place < kept; ++place) {
-    const float value = values[order[place]];
-    prediction.guesses.push_back({order[place], how == Scores::sigmoid ? sigmoid(value) : value});
+  for (Guess& guess : prediction.guesses) {
+    const float value = values[guess.class_index];
+    guess.score = how == Scores::sigmoid ? sigmoid(value) : value;
   }
   return prediction;
 }

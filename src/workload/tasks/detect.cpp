@@ -47,7 +47,7 @@ class Candidates {
       : steps_(input.processing.outputs), values_(as_floats(output)) {
     const Shape& shape = output.shape();
     const int64_t named = std::ssize(input.processing.classes);
-    format_ = steps_.boxes == BoxFormat::automatic ? guess_format(shape, named) : steps_.boxes;
+    format_ = steps_.boxes == BoxFormat::automatic ? guess_format(shape, input) : steps_.boxes;
     const bool across = format_ == BoxFormat::yolo && runs_across(shape, named);
     count_ = shape[across ? 2 : 1];
     const int64_t fields = shape[across ? 1 : 2];
@@ -81,12 +81,31 @@ class Candidates {
            (shape[2] != box_values + named && shape[1] < shape[2]);
   }
 
-  static BoxFormat guess_format(const Shape& shape, int64_t named) {
-    if (shape[2] == finished_box_values && shape[1] <= most_finished_boxes) {
+  // One for each cell of the three usual grids. YOLOv5 has three times as many.
+  static int64_t grid_cells(const Framing& framing) {
+    int64_t cells = 0;
+    for (const int64_t stride : {8, 16, 32}) {
+      cells += divide_up(framing.input_height, stride) * divide_up(framing.input_width, stride);
+    }
+    return cells;
+  }
+
+  static BoxFormat guess_format(const Shape& shape, const TaskInput& input) {
+    const int64_t named = std::ssize(input.processing.classes);
+    const int64_t fields = shape[2] - mask_fields(input);
+    if (fields == finished_box_values && shape[1] <= most_finished_boxes) {
       return BoxFormat::corners;
     }
-    const bool lacks_objectness = runs_across(shape, named) || shape[2] == box_values + named;
-    return lacks_objectness ? BoxFormat::yolo : BoxFormat::yolov5;
+    if (runs_across(shape, named) || fields == box_values + named) {
+      return BoxFormat::yolo;
+    }
+    if (fields != box_values + 1 + named && shape[1] == grid_cells(input.framing(0))) {
+      throw InputError(
+          "an output of shape {} may or may not hold objectness; give --boxes yolov5 if it does, "
+          "or --boxes yolo",
+          shape_text(shape));
+    }
+    return BoxFormat::yolov5;
   }
 
   // With instance masks, each candidate ends in a weight for each channel of another output.

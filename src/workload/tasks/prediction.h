@@ -9,6 +9,8 @@ namespace runoff {
 struct Guess {
   int64_t class_index = 0;
   float score = 0;
+  // As the model gave it. Unequal values can round to one score.
+  float value = 0;
 };
 
 // In the picture's pixels; or in the input's, if there is no picture.

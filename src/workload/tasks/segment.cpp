@@ -15,18 +15,23 @@ struct Planes {
   bool interleaved = false;
 };
 
-// An output lies as the input does.
+// Unless its sides tell, an output lies as the input does.
 Planes planes_of(const Shape& shape, const TaskInput& input) {
   if (shape.size() == 3) {
     return {1, shape[1], shape[2]};
   }
   const Framing framing = input.framing(0);
-  const bool interleaved =
+  const auto has_sides_at = [&](size_t axis) {
+    return shape[axis] == framing.input_height && shape[axis + 1] == framing.input_width;
+  };
+  const bool input_is_interleaved =
       std::ranges::any_of(input.prepared.inputs, [&](const NamedTensor& given) {
         const Shape& sizes = given.tensor.shape();
         return sizes.size() == 4 && sizes[1] == framing.input_height &&
                sizes[2] == framing.input_width && sizes[3] < sizes[1];
       });
+  const bool interleaved =
+      has_sides_at(1) == has_sides_at(2) ? input_is_interleaved : has_sides_at(1);
   return interleaved ? Planes{shape[3], shape[1], shape[2], true}
                      : Planes{shape[1], shape[2], shape[3]};
 }
