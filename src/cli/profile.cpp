@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "race/profiling.h"
@@ -83,8 +85,12 @@ struct ProfileCommand {
     result.context.command = arguments;
     json.publish([&](const Style& style) { return render_profile(result, top, style); },
                  [&] { return profile_json(result); });
-    if (!trace.empty()) {
+    const bool has_tracks = std::ranges::any_of(
+        result.rows, [](const ProfiledRow& row) { return row.breakdown.has_value(); });
+    if (!trace.empty() && has_tracks) {
       os::write_atomically(trace, chrome_trace(result));
+    } else if (!trace.empty()) {
+      progress.note(text("no contestant was profiled, so {} was not written", trace));
     }
     return has_failed(result) ? exit_check_failed : exit_done;
   }

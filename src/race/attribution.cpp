@@ -12,18 +12,26 @@ using Types = std::set<std::string, std::less<>>;
 
 // Runtimes turn one into the other.
 std::string_view family_of(const std::string& type) {
-  return type == "Gemm" ? std::string_view("MatMul") : std::string_view(type);
+  if (type == "Gemm" || type == "QGemm" || type == "QLinearMatMul") {
+    return "MatMul";
+  }
+  return type == "QLinearConv" ? std::string_view("Conv") : std::string_view(type);
 }
 
 // A step of such a type computes a node of that type, whatever it is named for.
 bool is_heavy(const std::string& type) {
-  return type == "Conv" || type == "ConvTranspose" || family_of(type) == "MatMul";
+  return family_of(type) == "Conv" || type == "ConvTranspose" || family_of(type) == "MatMul";
 }
 
 // Fused with lesser nodes, it is still what the step is for.
 bool is_major(const std::string& type) {
   return is_heavy(type) || type.ends_with("Normalization") || type.ends_with("Pool") ||
          type == "Softmax" || type == "Gelu";
+}
+
+bool measures_its_input(const std::string& type) {
+  return type == "LayerNormalization" || type == "InstanceNormalization" ||
+         type == "GroupNormalization" || type == "MeanVarianceNormalization";
 }
 
 // It may be without a step just because it has nothing to do.
@@ -41,6 +49,9 @@ bool is_elementwise(const std::string& type) {
 
 // Whether a kernel can do the work of the node before it as it reads its input.
 bool is_prologue(const std::string& before, const std::string& kernel) {
+  if (kernel == "QGemm" || kernel.starts_with("QLinear")) {
+    return before == "DequantizeLinear";
+  }
   if (family_of(kernel) == "MatMul") {
     return before == "Transpose";
   }
@@ -137,6 +148,7 @@ class Attributor {
     each_step(&Attributor::take_between);
     extend_open_ends();
     each_step(&Attributor::take_own_kind);
+    each_step(&Attributor::take_normalization);
     each_step(&Attributor::note_if_lost);
     each_step(&Attributor::take_sources);
     each_step(&Attributor::take_last_of_kind);
@@ -270,6 +282,31 @@ class Attributor {
     }
   }
 
+  // OpenVINO makes an MVN of a normalisation, under a name of its own. The node's name goes to a
+  // later step that scales and shifts, if there is one. So this takes the one normalisation whose
+  // input is there by now, and which no earlier step has begun.
+  void take_normalization(size_t step) {
+    if (steps_[step].type != "MVN" || !covered_[step].empty()) {
+      return;
+    }
+    const auto is_begun = [&](size_t node) {
+      return !owners_[node].empty() && *owners_[node].begin() < step;
+    };
+    Nodes ready;
+    for (size_t node = 0; node < graph_.nodes.size(); ++node) {
+      if (measures_its_input(type_of(node)) && links_.varies[node] && !is_begun(node) &&
+          std::ranges::all_of(links_.producers[node], is_begun)) {
+        ready.insert(node);
+      }
+    }
+    if (ready.size() > 1 && step + 1 < steps_.size()) {
+      std::erase_if(ready, [&](size_t node) { return !covered_[step + 1].contains(node); });
+    }
+    if (ready.size() == 1) {
+      take(step, *ready.begin());
+    }
+  }
+
   void note_if_lost(size_t step) {
     const std::string& type = steps_[step].plain_type();
     if (covered_[step].empty() || (is_heavy(type) && !has_own_kind(step))) {
@@ -331,6 +368,11 @@ class Attributor {
     Nodes telling = alike(index, own);
     if (own.empty() || (telling.empty() && is_heavy(step.op_type))) {
       step.kind = recorded.inserted || inserted_[index] ? StepKind::inserted : StepKind::unmatched;
+      // The runtime made this quantised kernel of a plain node.
+      if (is_heavy(step.op_type) && step.op_type.starts_with('Q') &&
+          std::ranges::count(graph_.nodes, step.op_type, &Node::op_type) == 0) {
+        step.op_type = step.op_type == "QGemm" ? "Gemm" : std::string(family_of(step.op_type));
+      }
       return step;
     }
     Nodes major;

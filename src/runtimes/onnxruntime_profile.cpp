@@ -109,6 +109,7 @@ class Tracer {
   Tracer(const Graph& original, const Graph& optimized) : original_(original) {
     for (const Node& node : original.nodes) {
       original_names_.insert(node.name);
+      original_types_[node.name] = node.op_type;
       original_values_.insert(node.outputs.begin(), node.outputs.end());
     }
     for (const Node& node : optimized.nodes) {
@@ -153,11 +154,29 @@ class Tracer {
       step.outputs = {original_values_.contains(output)
                           ? output
                           : without_suffix(without_suffix(output, "_bn"), "_mul")};
+    } else if (const std::optional<std::string> replaced = replaced_node(step)) {
+      step.nodes = {*replaced};
     } else if (const Node* node = unnamed_node(step)) {
       step.outputs = node->outputs;
     } else {
       step.nodes = {without_suffix(name, "_new_reshape")};
     }
+  }
+
+  // A kernel that replaces a node, as QLinearConv does a Conv, adds "_token_N" to its name. Those
+  // that the runtime adds are named so too, after their type, which may be some node's name.
+  std::optional<std::string> replaced_node(const RecordedStep& step) const {
+    constexpr std::string_view token = "_token_";
+    const size_t mark = step.name.rfind(token);
+    if (mark == std::string::npos || !parse_integer(step.name.substr(mark + token.size()))) {
+      return std::nullopt;
+    }
+    const auto found = original_types_.find(step.name.substr(0, mark));
+    if (mark == 0 || found == original_types_.end() || found->first == step.type ||
+        !step.type.ends_with(found->second)) {
+      return std::nullopt;
+    }
+    return found->first;
   }
 
   // A node without a name is given its type and its place in the graph.
@@ -177,6 +196,7 @@ class Tracer {
   // ONNX Runtime counts no Constant node, and the reader has left out only those that it decodes.
   bool numbers_agree_ = std::ranges::count(original_.nodes, "Constant", &Node::op_type) == 0;
   std::set<std::string> original_names_;
+  std::map<std::string, std::string> original_types_;
   std::set<std::string> original_values_;
   // For a value that the model lacks, what an inserted node makes of it, which the model may have.
   std::map<std::string, std::string> handed_on_;

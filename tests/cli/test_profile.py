@@ -121,6 +121,60 @@ def test_what_runs_inside_a_loop_is_counted_once(runoff, tmp_path):
     assert rows["native"]["status"] == "failed"
 
 
+@pytest.mark.parametrize("pattern", ["", "node {}"], ids=["unnamed", "named"])
+def test_a_quantised_kernel_is_traced_to_the_node_that_it_replaces(runoff, tmp_path, pattern):
+    graph = """(float[1, 16, 24, 24] x) => (float[1, 16, 1, 1] y)
+            <float scale = {0.1}, uint8 zero = {128}, int8 none = {0},
+             int8[16, 16, 1, 1] w = {ONES}> {
+        xq = QuantizeLinear(x, scale, zero)
+        xd = DequantizeLinear(xq, scale, zero)
+        wd = DequantizeLinear(w, scale, none)
+        first = Conv(xd, wd)
+        aq = QuantizeLinear(first, scale, zero)
+        ad = DequantizeLinear(aq, scale, zero)
+        vd = DequantizeLinear(w, scale, none)
+        second = Conv(ad, vd)
+        bq = QuantizeLinear(second, scale, zero)
+        bd = DequantizeLinear(bq, scale, zero)
+        pool = GlobalAveragePool(bd)
+        pq = QuantizeLinear(pool, scale, zero)
+        y = DequantizeLinear(pq, scale, zero)
+    }""".replace("ONES", ", ".join(["1"] * 256))
+    model = save(tmp_path / "qdq.onnx", graph, pattern.format)
+    row = runoff.result("profile", model, *FEW, "-r", "onnxruntime")["rows"]["onnxruntime"]
+    kernels = [step for step in row["steps"] if step["type"] == "QLinearConv"]
+    assert [step["op_type"] for step in kernels] == ["Conv", "Conv"]
+    # Without names, nothing tells which is which.
+    leaders = ["node first", "node second"] if pattern else []
+    assert [name for step in kernels for name in step["nodes"][:1]] == leaders
+    fused = [node["op_type"] for node in row["nodes"] if node["fate"] == "fused"]
+    assert "Conv" not in fused
+
+
+def test_openvinos_mvn_is_traced_to_its_normalisation(runoff, tmp_path):
+    graph = """(float[1, 64, 128] x) => (float[1, 64, 128] y) <int64[1] size = {128}> {
+        a = MatMul(x, w)
+        scaled = LayerNormalization(a, gain, bias)
+        b = MatMul(scaled, w)
+        ones = ConstantOfShape<value = float[1] {1}>(size)
+        plain = LayerNormalization(b, ones)
+        y = MatMul(plain, w)
+    }"""
+    model = save(tmp_path / "norm.onnx", graph, w=(128, 128), gain=128, bias=128)
+    row = runoff.result("profile", model, *FEW, "-r", "openvino")["rows"]["openvino"]
+    traced = [(step["op_type"], step["nodes"]) for step in row["steps"] if step["type"] == "MVN"]
+    assert traced == [("LayerNormalization", ["scaled"]), ("LayerNormalization", ["plain"])]
+
+
+def test_a_profile_in_which_nobody_ran_leaves_an_earlier_trace(runoff, tmp_path):
+    trace = tmp_path / "trace.json"
+    trace.write_text("earlier")
+    done = runoff("profile", save(tmp_path / "loop.onnx", LOOP), "-r", "native", "--trace", trace)
+    assert done.returncode == 1
+    assert trace.read_text() == "earlier"
+    assert "was not written" in done.stderr
+
+
 def test_the_tables_fit_and_show_no_fused_node_as_zero(runoff, tmp_path):
     model = block(tmp_path, ("/a/very/long" * 8 + "\x1b[31m/{}").format)
     more = [f"native,name=another-native-{number}" for number in range(2)]
