@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/difference.h"
+#include "race/locate_substitution.h"
 #include "race/parity.h"
 
 namespace runoff {
@@ -16,6 +17,8 @@ constexpr double dominance_factor = 3;
 constexpr double fading_factor = 100;
 // Each look further back is for an error this much smaller.
 constexpr double descent_factor = 4;
+// Putting a tensor right helps if it leaves no more than this share of the outputs' error.
+constexpr double helpful_share = 0.8;
 
 double first_digit_of(double value) {
   const double unit = std::pow(10, std::floor(std::log10(value)));
@@ -44,17 +47,68 @@ class Diagnostician {
           crossing.tensor, NodeRecord::of(wiring_.node(crossing.nodes.back())), crossing.error};
       diagnosis = {*origin, first_digit_of(origin->error / 2)};
     }
-    record(diagnosis);
+    if (is_in_doubt(crossing, finding)) {
+      if (const std::optional<DecisiveStep> step = find_decisive_step(trial_)) {
+        return blame(*step, crossing);
+      }
+      if (finding != Finding::drift && is_between_files() && !helps()) {
+        location_ = {.contestant = location_.contestant,
+                     .sample = location_.sample,
+                     .reference = location_.reference,
+                     .probes = trial_.probes()};
+        throw Error(
+            "the files first differ in \"{}\", but putting that right does not help the outputs, "
+            "and no single later step accounts for them",
+            crossing.tensor);
+      }
+    }
+    record(diagnosis, bisection_.value_of(diagnosis.span.tensor));
     location_.finding = finding;
     return diagnosis;
   }
 
  private:
+  bool is_between_files() const { return &wiring_ != &trial_.reference_wiring(); }
+
+  bool helps() const {
+    return error_left_ && std::isfinite(*error_left_) &&
+           *error_left_ <= helpful_share * largest_error(trial_.baseline(), terms_.wanted);
+  }
+
+  // On one file, a node that computes something else is a fault whatever else is wrong. Two files
+  // may well differ on purpose, by rounded weights or by a factor that a later node undoes.
+  bool is_in_doubt(const Span& crossing, Finding finding) const {
+    if (location_.explains_outputs.value_or(true) || is_output(crossing.tensor)) {
+      return false;
+    }
+    return finding != Finding::fault || (is_between_files() && !helps());
+  }
+
+  Diagnosis blame(const DecisiveStep& step, const Span& crossing) {
+    const Span& span = step.span;
+    const double tolerance =
+        span.error > terms_.limit ? terms_.limit : first_digit_of(span.error / 2);
+    Diagnosis diagnosis{span, tolerance};
+    record(diagnosis, &step.value);
+    if (crossing.tensor != span.tensor) {
+      location_.passed_over.push_back({crossing.tensor, Obstacle::not_the_cause});
+    }
+    location_.finding = Finding::fault;
+    location_.own_error = span.error;
+    location_.explains_outputs = step.explains_outputs;
+    if (terms_.wanted.size() == 1 && is_output(span.tensor)) {
+      location_.explains_outputs.reset();
+    }
+    location_.amplified_at.reset();
+    return diagnosis;
+  }
+
   // Where the error first passes the limit and stays. Tensors may differ to no effect, as when a
   // runtime clips the end of a slice, or when a file has folded the next node into this one.
   Span find_crossing() {
     while (std::optional<Span> span = bisection_.narrow(names_of(terms_.wanted), terms_.limit)) {
-      location_.explains_outputs = explains_outputs(*span);
+      error_left_ = error_without(*span);
+      location_.explains_outputs = is_within_limit(error_left_);
       if (location_.explains_outputs.value_or(false) || is_output(span->tensor) || !fades(*span)) {
         return *span;
       }
@@ -86,7 +140,8 @@ class Diagnostician {
       if (!is_at_fault(span, own)) {
         continue;
       }
-      if (const std::optional<bool> explains = explains_outputs(span); explains.value_or(true)) {
+      const std::optional<bool> explains = is_within_limit(error_without(span));
+      if (explains.value_or(true)) {
         location_.own_error = own;
         location_.explains_outputs = explains;
         return span;
@@ -132,8 +187,12 @@ class Diagnostician {
     }
   }
 
-  // Runs the rest of the model with the reference's values in place of the span's.
-  std::optional<bool> explains_outputs(const Span& span) {
+  std::optional<bool> is_within_limit(std::optional<double> error) const {
+    return error ? std::optional(*error <= terms_.limit) : std::nullopt;
+  }
+
+  // The error of the rest of the model, with the reference's values in place of the span's.
+  std::optional<double> error_without(const Span& span) {
     Names replaced = wiring_.node(span.nodes.back()).outputs;
     Names outputs = names_of(terms_.wanted);
     std::erase_if(outputs,
@@ -146,15 +205,14 @@ class Diagnostician {
     trial_.set_activity("trying the rest of the model");
     try {
       const Excerpt rest = trial_.excerpt(replaced, outputs);
-      return largest_error(trial_.run_contestant(rest), rest.outputs) <= terms_.limit;
+      return largest_error(trial_.run_contestant(rest), rest.outputs);
     } catch (const Error&) {
       return std::nullopt;
     }
   }
 
-  std::string describe_difference(const Diagnosis& diagnosis) {
+  std::string describe_difference(const Diagnosis& diagnosis, const Tensor* value) {
     const std::string& name = diagnosis.span.tensor;
-    const Tensor* value = bisection_.value_of(name);
     const Answers wanted = {trial_.reference_values({name})};
     Judge one({.limit = diagnosis.tolerance});
     one.add({value == nullptr ? TensorSet() : TensorSet{{name, *value}}},
@@ -162,20 +220,29 @@ class Diagnostician {
     return one.conclude().reason;
   }
 
-  void record(const Diagnosis& diagnosis) {
+  bool shares_inner_tensors() const {
+    return std::ranges::any_of(wiring_.graph().nodes, [&](const Node& node) {
+      return std::ranges::any_of(node.outputs, [&](const std::string& name) {
+        return !wiring_.readers(name).empty() && trial_.reference_wiring().producer(name);
+      });
+    });
+  }
+
+  void record(const Diagnosis& diagnosis, const Tensor* value) {
     const Span& span = diagnosis.span;
     for (const size_t index : span.nodes) {
       location_.nodes.push_back(NodeRecord::of(wiring_.node(index)));
     }
     location_.limit = terms_.limit;
     location_.tensor = span.tensor;
-    location_.detail = describe_difference(diagnosis);
+    location_.detail = describe_difference(diagnosis, value);
     location_.error = span.error;
     location_.input_error = span.input_error;
     location_.gave_up = span.unfinished;
     location_.measurements = bisection_.measurements();
     location_.passed_over = bisection_.passed_over(span);
-    if (&wiring_ != &trial_.reference_wiring()) {
+    if (is_between_files()) {
+      location_.shares_no_tensors = span.nodes.size() > 1 && !shares_inner_tensors();
       location_.differences = describe_differences(wiring_, span.nodes, trial_.reference_wiring());
     }
   }
@@ -185,6 +252,8 @@ class Diagnostician {
   const Wiring& wiring_;
   Location& location_;
   Bisection bisection_;
+  // In the outputs, once the crossing is put right.
+  std::optional<double> error_left_;
 };
 
 }  // namespace

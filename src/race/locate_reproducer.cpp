@@ -39,9 +39,8 @@ std::string shell_word(const std::string& word) {
 }
 
 std::string command_text(const ReproducerRequest& request) {
-  const std::string inputs = request.cut.excerpt.inputs.empty() ? "" : text(" -i {}", data_name);
-  return text("runoff check {}{} --expected {} -r {} --threads {} --tolerance {}", model_name,
-              inputs, data_name, shell_word(spec_text(request.contestant.entry())),
+  return text("runoff check {} -i {} --expected {} -r {} --threads {} --tolerance {}", model_name,
+              data_name, data_name, shell_word(spec_text(request.contestant.entry())),
               request.contestant.entry().load.threads, request.tolerance);
 }
 
@@ -51,7 +50,7 @@ Contestant check_folder(const ReproducerRequest& request, const Path& folder) {
   RaceOptions options;
   options.timing = false;
   options.subject.model = (folder / model_name).string();
-  options.subject.inputs = request.cut.excerpt.inputs.empty() ? Names() : Names{data};
+  options.subject.inputs = {data};
   options.subject.expected = {data};
   options.runtimes = {spec_text(request.contestant.entry())};
   options.threads = request.contestant.entry().load.threads;
@@ -81,16 +80,24 @@ std::string write_tensors(const TensorSet& tensors, const std::string& kind, con
   return lines;
 }
 
+// Expected outputs go with given inputs, so nodes that read only weights get an input to ignore.
+Excerpt with_some_input(Excerpt excerpt) {
+  if (excerpt.inputs.empty()) {
+    excerpt.inputs.push_back({"runoff_unused_input", Tensor::of<float>(DType::float32, {1}, {0})});
+  }
+  return excerpt;
+}
+
 std::string write_files(const ReproducerRequest& request, const Path& folder) {
-  const Excerpt& excerpt = request.cut.excerpt;
+  const Excerpt excerpt = with_some_input(request.cut.excerpt);
   fs::create_directories(folder / data_name);
   write_standalone_excerpt(request.contestant.workshop().file(), excerpt, folder / model_name);
   std::string lines =
       text("  {}: {}, opset {}\n", model_name, counted(std::ssize(excerpt.nodes), "node"),
            request.contestant.workshop().opset());
   if (request.reference_excerpt) {
-    write_standalone_excerpt(request.reference.workshop().file(), *request.reference_excerpt,
-                             folder / reference_name);
+    write_standalone_excerpt(request.reference.workshop().file(),
+                             with_some_input(*request.reference_excerpt), folder / reference_name);
     lines += text("  {}: the same part of the reference's file\n", reference_name);
   }
   lines += write_tensors(excerpt.inputs, "input", folder);
@@ -169,6 +176,9 @@ Reproducer write_reproducer(const ReproducerRequest& request) {
     // After a discrete choice, a few differences prove nothing, but they are the ones sought.
     reproducer.confirmed = reproducer.confirmed || (checked.status == Status::inconclusive &&
                                                     contains(checked.reason, "differs in"));
+    if (!reproducer.confirmed && checked.status != Status::ok) {
+      reproducer.failure = checked.reason;
+    }
     os::write_atomically(staged / "README.txt", report_text(request, reproducer, checked, files));
     fs::create_directories(request.parent);
     // A contestant's name is the user's text. Its runtime's is safe as a path.

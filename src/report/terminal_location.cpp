@@ -27,9 +27,12 @@ std::string render_reproducer(const Location& location, const Style& style) {
                            Tone::doubtful, indent);
   }
   const Reproducer& written = *location.reproducer;
-  const std::string outcome = written.confirmed
-                                  ? "and it reproduces the mismatch"
-                                  : "which showed the mismatch once, but not when it was run again";
+  std::string outcome = "which showed the mismatch once, but not when it was run again";
+  if (written.confirmed) {
+    outcome = "and it reproduces the mismatch";
+  } else if (!written.failure.empty()) {
+    outcome = "but its check failed: " + written.failure;
+  }
   return style.paragraph(text("Wrote a model of {} to {}, {}.", counted(written.nodes, "node"),
                               written.folder, outcome),
                          written.confirmed ? Tone::plain : Tone::doubtful, indent);

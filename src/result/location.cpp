@@ -43,9 +43,12 @@ std::string tensors_with(const Location& location, Obstacle obstacle) {
 }
 
 void tell_of_errors(const Location& location, Sentences& sentences) {
-  const std::string before = location.input_error == 0
-                                 ? "What goes in is equal"
-                                 : "What goes in agrees within " + error_text(location.input_error);
+  std::string before = "What goes in is equal";
+  if (!tensors_with(location, Obstacle::not_the_cause).empty()) {
+    before = "It was given the reference's inputs";
+  } else if (location.input_error != 0) {
+    before = "What goes in agrees within " + error_text(location.input_error);
+  }
   sentences.push_back(text("{}; {}.", before, location.detail));
   if (location.finding == Finding::amplification) {
     sentences.emplace_back(
@@ -84,11 +87,22 @@ void tell_of_obstacles(const Location& location, Sentences& sentences) {
     sentences.push_back(text("{} could not be exposed: {}", tensors_with(location, Obstacle::fails),
                              failed->message));
   }
-  if (const std::string names = tensors_with(location, Obstacle::not_shared); !names.empty()) {
+  if (location.shares_no_tensors) {
+    sentences.emplace_back(
+        "The files share no inner tensors, which are matched by name, so only their outputs can be "
+        "compared.");
+  } else if (const std::string names = tensors_with(location, Obstacle::not_shared);
+             !names.empty()) {
     sentences.push_back(text("The reference's file has no tensor {}.", names));
   }
   if (const std::string names = tensors_with(location, Obstacle::harmless); !names.empty()) {
     sentences.push_back(text("A difference in {} was passed over: it goes no further.", names));
+  }
+  if (const std::string names = tensors_with(location, Obstacle::not_the_cause); !names.empty()) {
+    sentences.push_back(
+        text("An earlier difference, in {}, was passed over: most of the outputs' error does not "
+             "come from there.",
+             names));
   }
   if (location.gave_up) {
     sentences.push_back(text("Exposing stopped after {}, with tensors left to try.",
@@ -148,7 +162,14 @@ std::vector<std::string> evidence(const Location& location) {
   if (std::ranges::any_of(location.nodes, &NodeRecord::has_graphs)) {
     sentences.emplace_back("The tensors of a nested graph cannot be exposed, so it counts as one.");
   }
-  if (location.explains_outputs && location.finding != Finding::drift) {
+  if (location.finding == Finding::drift) {
+    if (!location.explains_outputs.value_or(true)) {
+      sentences.push_back(text(
+          "With the reference's \"{}\" in its place, the outputs still differ, and no later step "
+          "was found to stand out.",
+          location.tensor));
+    }
+  } else if (location.explains_outputs) {
     sentences.push_back(text("With the reference's \"{}\" in its place, {}.", location.tensor,
                              *location.explains_outputs
                                  ? "the outputs agree"

@@ -44,6 +44,8 @@ enum class Obstacle {
   not_shared,
   // It differs, but those that follow it agree.
   harmless,
+  // It is the first to differ, but the outputs' error comes from a later step.
+  not_the_cause,
 };
 
 struct PassedOver {
@@ -62,6 +64,8 @@ struct Reproducer {
   std::string command;
   // That command found a mismatch in the files as they were written.
   bool confirmed = false;
+  // Why that command could not judge them, if so.
+  std::string failure;
 };
 
 struct Location {
@@ -91,6 +95,8 @@ struct Location {
   std::optional<bool> explains_outputs;
   // Between two files, at these nodes.
   std::vector<std::string> differences;
+  // No inner tensor has the same name in both files.
+  bool shares_no_tensors = false;
 
   // In the order of execution.
   std::vector<Measurement> measurements;

@@ -7,7 +7,8 @@ namespace runoff {
 namespace {
 
 constexpr std::array finding_names{"fault", "amplification", "drift", "not_located"};
-constexpr std::array obstacle_names{"hides_fault", "fails", "not_shared", "harmless"};
+constexpr std::array obstacle_names{"hides_fault", "fails", "not_shared", "harmless",
+                                    "not_the_cause"};
 
 // JSON has no infinity, and null stands for what was not measured.
 Document error_json(double error) {
@@ -34,7 +35,8 @@ Document passed_over_json(const PassedOver& entry) {
 Document reproducer_json(const Reproducer& reproducer) {
   return {{"folder", reproducer.folder},           {"nodes", reproducer.nodes},
           {"error", error_json(reproducer.error)}, {"tolerance", reproducer.tolerance},
-          {"command", reproducer.command},         {"confirmed", reproducer.confirmed}};
+          {"command", reproducer.command},         {"confirmed", reproducer.confirmed},
+          {"failure", reproducer.failure}};
 }
 
 template <class Item>

@@ -184,6 +184,82 @@ def test_blames_a_small_fault_and_not_the_node_that_amplifies_it(runoff, tmp_pat
     assert len(reproduced(runoff, location).graph.node) == 1
 
 
+def plain_net(path, edit=lambda weights: None):
+    """Layer N is mixN > actN, with no way round it."""
+    random = np.random.default_rng(0)
+    weights = {f"w{n}": random.normal(0, 0.18, (64, 64)).astype(np.float32) for n in range(6)}
+    nodes = []
+    for n in range(6):
+        nodes.append(node("MatMul", [f"x{n}", f"w{n}"], [f"m{n}"], f"mix{n}"))
+        nodes.append(node("Relu", [f"m{n}"], [f"x{n + 1}"], f"act{n}"))
+    edit(weights)
+    return save_model(path, nodes, {"x0": ROW}, {"x6": ROW}, weights)
+
+
+def rounded(weights):
+    for values in weights.values():
+        values[:] = np.round(values * 1024) / 1024
+
+
+def rescaled(weights):
+    weights["w2"] /= 2
+    weights["w3"] *= 2
+
+
+@pytest.mark.parametrize("innocent", [rounded, rescaled])
+def test_looks_past_a_difference_that_the_outputs_do_not_owe_their_error_to(
+    runoff, tmp_path, innocent
+):
+    def edit(weights):
+        innocent(weights)
+        weights["w4"][:, :32] *= 2
+
+    other = plain_net(tmp_path / "other.onnx", edit)
+    location = locate(runoff, plain_net(tmp_path / "m.onnx"), *against(other))
+    assert (location["finding"], location["names"]) == ("fault", ["mix4"])
+    assert "not_the_cause" in [each["why"] for each in location["passed_over"]]
+    assert [each.name for each in reproduced(runoff, location).graph.node] == ["mix4"]
+
+
+def test_names_no_node_where_the_files_mean_other_things_by_a_name(runoff, tmp_path):
+    def edit(weights):
+        weights["w1"] /= 4
+        weights["w2"] *= 4.1
+
+    other = plain_net(tmp_path / "other.onnx", edit)
+    location = locate(runoff, plain_net(tmp_path / "m.onnx"), *against(other))
+    assert (location["finding"], location["names"]) == ("not_located", [])
+    assert 'first differ in "m1"' in location["reason"]
+
+
+def test_a_fault_in_preparing_a_weight_gets_a_reproducer_that_runs(runoff, tmp_path):
+    def build(name, scale):
+        nodes = [node("DequantizeLinear", ["q", "scale"], ["w"]), node("Mul", ["x", "w"], ["y"])]
+        weights = {"q": np.arange(64, dtype=np.int8), "scale": np.float32(scale)}
+        return save_model(tmp_path / name, nodes, {"x": ROW}, {"y": ROW}, weights)
+
+    location = locate(runoff, build("m.onnx", 0.1), *against(build("other.onnx", 0.3)))
+    assert [each.op_type for each in reproduced(runoff, location).graph.node] == [
+        "DequantizeLinear"
+    ]
+
+
+def test_says_why_the_check_of_a_reproducer_failed(runoff, tmp_path):
+    spec = faulty_worker(tmp_path, "'/reproducer/' not in request['model'] or os.abort()")
+    done = runoff("check", residual_net(tmp_path / "m.onnx", blocks=1), "-r", spec, "--locate")
+    _, failure = " ".join(done.stdout.split()).split("but its check failed:")
+    assert "SIGABRT" in failure
+
+
+def test_says_that_two_files_share_no_inner_tensors(runoff, tmp_path):
+    def build(name, op):
+        nodes = [node(op, ["x"], [name]), node("Neg", [name], ["y"])]
+        return save_model(tmp_path / f"{name}.onnx", nodes, {"x": ROW}, {"y": ROW})
+
+    location = locate(runoff, build("first", "Tanh"), *against(build("other", "Abs")))
+    assert "The files share no inner tensors" in location["text"]
+
+
 def test_finds_where_a_nan_starts(runoff, tmp_path):
     steps = [("Abs",), ("Pow", "power"), ("Add", "one"), ("Neg",), ("Pow", "last"), ("Tanh",)]
     first = elementwise(tmp_path / "m.onnx", steps, {"power": 2, "one": 1, "last": 2})

@@ -249,6 +249,17 @@ TEST(Locate, BlamesNoNodeForAnErrorThatGrowsStepByStep) {
   EXPECT_EQ(found.cut.size(), 34U);
 }
 
+TEST(Locate, LooksPastDriftForAStepThatCausesTheOutputsError) {
+  const Quirk quirk = [](const std::string& tensor, double value, const Plan&) {
+    return value + (tensor == "t80" ? 0.5 : 3e-5);
+  };
+  const Found found = locate(chain(100), quirk, 1e-4);
+  EXPECT_EQ(found.location.finding, Finding::fault);
+  EXPECT_THAT(found.nodes, ElementsAre("t80"));
+  EXPECT_THAT(found.cut, ElementsAre("t80"));
+  EXPECT_LE(found.search_probes, 28);
+}
+
 TEST(Locate, PassesOverADifferenceThatGoesNoFurther) {
   Graph graph = chain(16);
   graph.nodes[8].op_type = "One";
