@@ -201,7 +201,12 @@ def trained(name):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_ids_are_those_of_hugging_face(runoff, tmp_path, name):
-    trained(name).save(str(file := tmp_path / "tokenizer.json"))
+    document = json.loads(trained(name).to_str())
+    if document["model"]["type"] == "Unigram":
+        # "x xx" and "xx x" tie. With exact sums, the last bit of a parsed score does not decide.
+        for entry in document["model"]["vocab"]:
+            entry[1] = round(entry[1] * 1024) / 1024
+    (file := tmp_path / "tokenizer.json").write_text(json.dumps(document))
     assert_same_tokens(runoff, tmp_path, file, random_texts(1, 500))
 
 
