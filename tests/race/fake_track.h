@@ -106,9 +106,9 @@ class FakeTrack : public Track {
       if (track_.clock_s_ > track_.interrupt_at_s) {
         throw Interrupted();
       }
-      const double decode_s = track_.decode_s[input % std::ssize(track_.decode_s)];
-      track_.clock_s_ += decode_s;
-      return {.decode = decode_s * 1e3, .model = static_cast<double>(calls(1)) / 1e6};
+      const double decoding_s = track_.decode_s[input % std::ssize(track_.decode_s)];
+      track_.clock_s_ += decoding_s;
+      return {.decode = decoding_s * 1e3, .model = static_cast<double>(calls(1)) / 1e6};
     }
 
    private:

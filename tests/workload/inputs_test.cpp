@@ -10,7 +10,7 @@ namespace {
 using namespace std::string_literals;
 
 // A BMP of one black pixel.
-const std::string pixel =
+const std::string one_pixel =
     "BM\x3a\0\0\0\0\0\0\0\x36\0\0\0\x28\0\0\0\1\0\0\0\1\0\0\0\1\0\x18\0"s + std::string(28, '\0');
 
 class Folders : public UserFiles {
@@ -19,7 +19,7 @@ class Folders : public UserFiles {
 
   std::string pictures(const Strings& names) const {
     for (const std::string& name : names) {
-      write("in/" + name, pixel);
+      write("in/" + name, one_pixel);
     }
     return path("in");
   }
@@ -43,7 +43,7 @@ TEST_F(Folders, PicturesComeInNaturalOrderAndClutterGetsOneNote) {
 
 TEST_F(Folders, ClassFoldersLabelTheirPicturesAndLinksLeadNowhereTwice) {
   pictures({"cat/1.bmp", "dog/old/1.bmp"});
-  write("elsewhere/2.bmp", pixel);
+  write("elsewhere/2.bmp", one_pixel);
   std::filesystem::create_symlink("..", path("in/cat/loop"));
   std::filesystem::create_symlink("../..", path("in/cat/above"));
   std::filesystem::create_symlink("dog", path("in/alias"));
@@ -74,7 +74,7 @@ TEST_F(Folders, PicturesGoBesideArraysForAnotherInput) {
 TEST_F(Folders, APictureUnderAFolderIsKnownToBeRead) {
   pictures({"cat/a.bmp"});
   EXPECT_TRUE(is_picture_under(path("in/cat/a.bmp"), path("in")));
-  EXPECT_FALSE(is_picture_under(write("out.bmp", pixel), path("in")));
+  EXPECT_FALSE(is_picture_under(write("out.bmp", one_pixel), path("in")));
   EXPECT_FALSE(is_picture_under(write("in/result.json", "{}"), path("in")));
 }
 
