@@ -1,14 +1,8 @@
 #include "workload/settings_file.h"
 
-// toml++ asserts that a key is well formed just before it reports one that is not, and under NDEBUG
-// lets the compiler assume so.
-#pragma push_macro("NDEBUG")
-#undef NDEBUG
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#include <toml++/toml.h>
-#pragma pop_macro("NDEBUG")
-
 #include <algorithm>
+
+#include "workload/toml.h"
 
 namespace runoff {
 namespace {
