@@ -15,6 +15,7 @@ function(runoff_static_library name library)
   target_link_libraries(dependency::${name} INTERFACE ${${variable}})
 endfunction()
 
+runoff_headers(beast boost/beast/http/parser.hpp libboost-dev)
 runoff_headers(boost_math boost/math/distributions/students_t.hpp libboost-dev)
 runoff_headers(cli11 CLI/CLI.hpp libcli11-dev)
 runoff_headers(fmt fmt/format.h libfmt-dev)

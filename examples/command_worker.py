@@ -18,6 +18,7 @@ Message = dict[str, Any]
 Feed = dict[str, Any]
 ALIGNMENT = 64
 OPERATIONS = ["load", "infer", "bind", "time", "release"]
+CAPABILITIES = {"ops": OPERATIONS, "max_in_flight": 1, "rereads_inputs": True}
 
 
 def read_tensors(places: list[Message]) -> Feed:
@@ -100,7 +101,7 @@ def serve(worker: Worker) -> None:
             "protocol": 1,
             "runtime": "onnxruntime-python",
             "version": onnxruntime.__version__,
-            "capabilities": {"ops": OPERATIONS, "max_in_flight": 1},
+            "capabilities": CAPABILITIES,
         }
         print(json.dumps(greeting), file=replies, flush=True)
         for line in requests:

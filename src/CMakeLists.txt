@@ -13,14 +13,15 @@ add_subdirectory(worker)
 add_subdirectory(sources)
 runoff_layer(stats LINKS runoff_base dependency::boost_math)
 runoff_layer(result LINKS runoff_graph runoff_os dependency::json)
-runoff_layer(race LINKS runoff_result runoff_stats runoff_sources runoff_worker runoff_workload
-                        runoff_engine)
+runoff_layer(race FOLDERS capacity LINKS runoff_result runoff_stats runoff_sources runoff_worker
+                                         runoff_workload runoff_engine)
 runoff_layer(report LINKS runoff_result runoff_workload)
 runoff_favour_build_time(runoff_stats runoff_result runoff_race runoff_report)
+add_subdirectory(serve)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(runoff ${cli_sources})
-target_link_libraries(runoff PRIVATE runoff_race runoff_report dependency::cli11)
+target_link_libraries(runoff PRIVATE runoff_serve runoff_report dependency::cli11)
 runoff_favour_build_time(runoff)
 # The commands' files use the same names.
 set_target_properties(runoff PROPERTIES UNITY_BUILD OFF

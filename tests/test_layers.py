@@ -20,6 +20,7 @@ LINES = [
     "sources",
     "result stats",
     "report race",
+    "serve",
     "cli",
 ]
 HEIGHT = {folder: height for height, line in enumerate(LINES) for folder in line.split()}

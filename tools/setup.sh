@@ -3,7 +3,7 @@
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libprotozero-dev
   libhwy-dev libboost-dev libtomlplusplus-dev libstb-dev libjpeg-dev libutf8proc-dev zlib1g-dev curl
   ca-certificates)
-test_packages=(libgtest-dev libgmock-dev python3 python3-venv git)
+test_packages=(libgtest-dev libgmock-dev python3 python3-venv git openssl)
 lint_packages=(clang-format clang-tidy)
 # OpenCV, which Ultralytics imports, needs libgl1.
 heavy_packages=(clang libclang-rt-dev libgl1 g++-aarch64-linux-gnu qemu-user)
@@ -58,6 +58,12 @@ install_python() {
   { [[ $1 != run ]] && "${pip[@]}" uv && "$venv/bin/uv" pip install -q -p "$venv" -r "$list"; } >&2 ||
     "${pip[@]}" -r "$list" >&2 || return
   cp "$list" "$stamp"
+}
+
+# In an environment of its own, which install_python takes from this local variable.
+install_mlserver() {
+  local venv=$root/build/mlserver
+  install_python mlserver
 }
 
 # The ABI test holds our declarations against these. The wheel has no headers.

@@ -1,4 +1,3 @@
-#include "base/precision.h"
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "race/verdict.h"
@@ -6,14 +5,14 @@
 namespace runoff::cli {
 namespace {
 
-constexpr double max_budget_s = 1e6;
 constexpr int64_t max_calls = 10'000'000;
-constexpr double max_tie_percent = 100;
 
 constexpr const char* examples = R"(
   runoff bench model.onnx
   runoff bench timm:resnet18.a1_in1k --threads 1 --json result.json
   runoff bench model.onnx -i samples/ -r onnxruntime -r openvino --time 120
+  runoff bench model.onnx --require p99:50ms --require memory:200MB --prefer cold-start
+  runoff bench model.onnx -r onnxruntime -r remote,url=http://host:8000
   runoff bench model.onnx --runs 990 --warmup 10
   runoff bench model.onnx -r onnxruntime -r onnxruntime,model=int8.onnx --allow-precision int8)";
 
@@ -26,18 +25,8 @@ void add_timing_options(Options& options, RaceOptions& race) {
                       1, max_calls, [&](int64_t calls) { race.runs = calls; });
   options.add_integer({"--warmup", "N", "Exactly N warm-up calls for each worker"}, 0, max_calls,
                       [&](int64_t calls) { race.warmup = calls; });
-  options.add_positive({"--tie", "PERCENT", "Times this close count as a tie (default 3)"},
-                       max_tie_percent, [&](double percent) { race.tie_margin = percent / 100; });
-  options.add({"--allow-precision", "P", "Lets rows down to tf32, fp16, bf16 or int8 win"},
-              [&](const std::string& name) {
-                if (find_precision(name) == nullptr) {
-                  throw InputError("--allow-precision takes tf32, fp16, bf16 or int8, not \"{}\"",
-                                   name);
-                }
-                race.allowed_precision = name;
-              });
   options.add({"--boundary", "model|end-to-end",
-               "Which time decides (default: end to end if there is processing)"},
+               "Which time decides (default: end to end, with processing or a service)"},
               [&](const std::string& name) {
                 if (name != "model" && name != "end-to-end") {
                   throw InputError("--boundary takes model or end-to-end, not \"{}\"", name);
@@ -50,6 +39,7 @@ Action define(Options& options) {
   const auto command = std::make_shared<RaceCommand>();
   command->add_options(options);
   add_timing_options(options, command->race);
+  add_verdict_options(options, command->race);
   return [command](const std::vector<std::string>& arguments) {
     if (command->race.runs && command->race.budget_s) {
       ConsoleProgress().note("--runs fixes the number of calls, so --time is not used");

@@ -8,8 +8,10 @@ namespace runoff::cli {
 Command bench_command();
 Command check_command();
 Command profile_command();
+Command capacity_command();
 Command export_command();
 Command run_command();
+Command serve_command();
 Command inspect_command();
 Command doctor_command();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/precision.h"
 #include "formats/onnx.h"
 #include "report/terminal.h"
 #include "runtimes/spec.h"
@@ -13,6 +14,7 @@ namespace {
 constexpr int64_t max_opset = 1000;
 constexpr double max_timeout_s = 1e6;
 constexpr double max_tolerance = 100;
+constexpr double max_tie_percent = 100;
 
 void add_model_files(const std::string& model, std::vector<std::string>& files) {
   files.push_back(model);
@@ -73,6 +75,27 @@ void add_worker_options(Options& options, std::optional<int>& threads,
                        max_timeout_s, [&](double seconds) { timeout_s = seconds; });
 }
 
+void add_verdict_options(Options& options, RaceOptions& race) {
+  options.section("Verdict");
+  options.add_repeatable(
+      {"--require", "LIMIT",
+       "What the winner must meet; repeatable: p99:50ms, throughput:100/s,\n"
+       "memory:200MB, cold-start:500ms, disk:50MB"},
+      [&](const std::string& typed) { race.requirements.push_back(parse_requirement(typed)); });
+  options.add({"--prefer", "WHAT", "What decides then: latency, throughput, cold-start or memory"},
+              [&](const std::string& typed) { race.prefer = parse_preference(typed); });
+  options.add_positive({"--tie", "PERCENT", "Times this close count as a tie (default 3)"},
+                       max_tie_percent, [&](double percent) { race.tie_margin = percent / 100; });
+  options.add({"--allow-precision", "P", "Lets rows down to tf32, fp16, bf16 or int8 win"},
+              [&](const std::string& name) {
+                if (find_precision(name) == nullptr) {
+                  throw InputError("--allow-precision takes tf32, fp16, bf16 or int8, not \"{}\"",
+                                   name);
+                }
+                race.allowed_precision = name;
+              });
+}
+
 void add_json_option(Options& options, JsonTarget& json) {
   options.section("Output");
   options.add({"--json", "FILE", "Write it all as JSON; - is stdout"}, json.name);
@@ -84,8 +107,9 @@ void RaceCommand::add_options(Options& options) {
   options.section("Contestants");
   options.add_repeatable({"-r,--runtime", "SPEC",
                           "RUNTIME[,KEY=VALUE...]; repeatable (default: all that are found)\n"
-                          "Runtimes: native, onnxruntime, openvino, torch, command\n"
-                          "Keys: name, device, precision, threads, model, env, exec, opt.KEY"},
+                          "Runtimes: native, onnxruntime, openvino, torch, remote, command\n"
+                          "Keys: name, device, precision, threads, model, env, exec, via, url,\n"
+                          "token_env, opt.KEY"},
                          race.runtimes);
   add_worker_options(options, race.threads, race.timeout_s);
   options.section("Parity");
@@ -111,7 +135,7 @@ Result RaceCommand::run(const std::vector<std::string>& arguments) const {
   protect_inputs("--json", json.name, race.subject, race.runtimes);
   json.require_writable();
   ConsoleProgress progress;
-  Result result = run_race(race, progress);
+  Result result = job(race, progress);
   progress.clear();
   result.command = arguments;
   json.publish([&](const Style& style) { return render_result(result, style); },

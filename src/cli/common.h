@@ -7,6 +7,8 @@
 
 namespace runoff::cli {
 
+inline constexpr double max_budget_s = 1e6;
+
 // MODEL, --weights, --opset and --shape.
 void add_model_options(Options& options, SubjectOptions& subject);
 // --input and --seed.
@@ -15,12 +17,15 @@ void add_input_options(Options& options, SubjectOptions& subject);
 void add_processing_options(Options& options, SubjectOptions& subject);
 void add_worker_options(Options& options, std::optional<int>& threads,
                         std::optional<double>& timeout_s);
+// --require, --prefer, --tie and --allow-precision.
+void add_verdict_options(Options& options, RaceOptions& race);
 void add_json_option(Options& options, JsonTarget& json);
 
-// A command that ends in a result: bench, check or export.
+// A command that ends in a result: bench, capacity, check or export.
 struct RaceCommand {
   RaceOptions race;
   JsonTarget json;
+  std::function<Result(const RaceOptions&, Progress&)> job = run_race;
 
   // All but those of timing.
   void add_options(Options& options);

@@ -42,7 +42,8 @@ void ConsoleProgress::step(const std::string& what, std::optional<double> left_s
 
 void ConsoleProgress::tick() {
   const double now_s = os::now_s();
-  if (what_.empty() || now_s - shown_s_ < (terminal_.interactive ? redraw_s : log_line_s)) {
+  if (std::this_thread::get_id() != owner_ || what_.empty() ||
+      now_s - shown_s_ < (terminal_.interactive ? redraw_s : log_line_s)) {
     return;
   }
   shown_s_ = now_s;

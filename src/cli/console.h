@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <thread>
 
 #include "base/progress.h"
 #include "os/environment.h"
@@ -24,6 +25,8 @@ class ConsoleProgress : public Progress {
   void clear();
 
  private:
+  // Ticks from other threads are passed over.
+  std::thread::id owner_ = std::this_thread::get_id();
   os::Terminal terminal_;
   double start_s_;
   double shown_s_;

@@ -3,13 +3,22 @@
 #include "cli/console.h"
 #include "os/interrupt.h"
 #include "runtimes/catalog.h"
+#include "serve/service.h"
+#include "worker/launch.h"
 #include "worker/server.h"
 
 namespace runoff::cli {
 namespace {
 
 // `runoff worker RUNTIME [LIBRARY]`, which only runoff itself starts.
-int serve(const std::vector<std::string>& arguments) {
+int work(const std::vector<std::string>& arguments) {
+  os::ignore_broken_pipes();
+  if (arguments[2] == service_worker && arguments.size() > 4) {
+    serve_worker(service_worker, [&] {
+      return serve::open_behind_server({{arguments.begin() + 4, arguments.end()}}, arguments[3]);
+    });
+    return exit_done;
+  }
   const RuntimeFacts& runtime = find_runtime(arguments[2]);
   if (runtime.open == nullptr) {
     throw InputError("{} has a worker of its own", arguments[2]);
@@ -21,12 +30,13 @@ int serve(const std::vector<std::string>& arguments) {
 
 int dispatch(const std::vector<std::string>& arguments) {
   if (arguments.size() > 2 && arguments[1] == "worker") {
-    return serve(arguments);
+    return work(arguments);
   }
   os::catch_interrupts();
-  return parse_and_run({bench_command(), check_command(), profile_command(), export_command(),
-                        run_command(), inspect_command(), doctor_command()},
-                       arguments);
+  return parse_and_run(
+      {bench_command(), check_command(), profile_command(), capacity_command(), export_command(),
+       run_command(), serve_command(), inspect_command(), doctor_command()},
+      arguments);
 }
 
 int complain(const std::string& message, int status) {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/units.h"
 
 namespace runoff::cli {
 namespace {
@@ -58,8 +59,12 @@ void Options::add_flag(const Option& option, bool& target) {
 }
 
 void Options::add_repeatable(const Option& option, std::vector<std::string>& target) {
-  // Taken one by one, since CLI11 would split a value in brackets into a list.
-  const auto take = [&target](const std::string& value) { target.push_back(value); };
+  add_repeatable(option, [&target](const std::string& value) { target.push_back(value); });
+}
+
+// Taken one by one, since CLI11 would split a value in brackets into a list.
+void Options::add_repeatable(const Option& option,
+                             const std::function<void(const std::string&)>& take) {
   app_.add_option_function<std::string>(option.names, take, option.help)
       ->type_name(option.value_name)
       ->trigger_on_parse()
@@ -95,6 +100,19 @@ void Options::add_positive(const Option& option, double most,
       throw InputError("{} takes a number above 0 and up to {:g}, not \"{}\"", name, most, value);
     }
     take(number);
+  });
+}
+
+void Options::add_duration(const Option& option, const std::function<void(double)>& take) {
+  constexpr double day_ms = 86'400'000;
+  add(option, [=, name = long_name(option)](const std::string& value) {
+    const std::optional<double> time_ms = value == "0" ? 0 : parse_duration_ms(value);
+    if (!time_ms || *time_ms > day_ms) {
+      throw InputError(
+          "{} takes a time of up to a day, with its unit, such as 50ms or 2s; not \"{}\"", name,
+          value);
+    }
+    take(*time_ms);
   });
 }
 

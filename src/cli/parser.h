@@ -34,12 +34,15 @@ class Options {
   void add(const Option& option, std::string& target);
   // An option that takes no value.
   void add_flag(const Option& option, bool& target);
+  void add_repeatable(const Option& option, const std::function<void(const std::string&)>& take);
   void add_repeatable(const Option& option, std::vector<std::string>& target);
   void add_required(const Option& option, std::string& target);
   void add_integer(const Option& option, int64_t least, int64_t most,
                    const std::function<void(int64_t)>& take);
   // Above 0, and at most `most`.
   void add_positive(const Option& option, double most, const std::function<void(double)>& take);
+  // Such as 50ms or 2s, from 0 to a day.
+  void add_duration(const Option& option, const std::function<void(double time_ms)>& take);
 
  private:
   CLI::App& app_;

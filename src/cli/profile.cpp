@@ -8,7 +8,6 @@
 namespace runoff::cli {
 namespace {
 
-constexpr double max_budget_s = 1e6;
 constexpr int64_t max_calls = 10'000;
 constexpr size_t default_top = 12;
 

@@ -5,6 +5,9 @@ target_link_libraries(runoff_onnx PUBLIC runoff_graph runoff_os PRIVATE dependen
 add_library(runoff_npy STATIC npy.cpp zip.cpp)
 target_link_libraries(runoff_npy PUBLIC runoff_os PRIVATE dependency::zlib)
 
+add_library(runoff_kserve STATIC kserve.cpp kserve_values.cpp)
+target_link_libraries(runoff_kserve PUBLIC runoff_base PRIVATE dependency::json)
+
 file(GLOB image_sources CONFIGURE_DEPENDS image/*.cpp)
 add_library(runoff_image STATIC ${image_sources})
 target_link_libraries(runoff_image PUBLIC runoff_base

@@ -14,4 +14,7 @@ inline double now_s() {
   return static_cast<double>(now_ns()) * 1e-9;
 }
 
+// Wakes as close to its time as the system allows, without spinning.
+void sleep_precisely(int64_t duration_ns);
+
 }  // namespace runoff::os

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "base/error.h"
@@ -32,7 +33,45 @@ class NetworkError : public SystemError {
   using SystemError::SystemError;
 };
 
+class NetworkTimeout : public NetworkError {
+  using NetworkError::NetworkError;
+};
+
+// Throws UnavailableError if there is no client library.
+void require_http_client();
+
 // Throws NetworkError, and UnavailableError if there is no client library.
 HttpResponse http_fetch(const HttpRequest& request);
+
+struct HttpCall {
+  std::string url;
+  // A POST of this, or a GET if it is empty.
+  std::string_view body;
+  std::map<std::string, std::string> headers;
+  // For all of it; 0 for no limit.
+  double timeout_s = 0;
+  // Past any proxy that the environment names.
+  bool direct = false;
+};
+
+struct HttpAnswer : HttpResponse {
+  std::string body;
+};
+
+// Stays connected from one call to the next, and follows no redirect.
+class HttpConnection {
+ public:
+  explicit HttpConnection(size_t max_body_bytes);
+  ~HttpConnection();
+  HttpConnection(const HttpConnection&) = delete;
+  HttpConnection& operator=(const HttpConnection&) = delete;
+
+  // The answer is valid until the next call. Throws NetworkError.
+  const HttpAnswer& exchange(const HttpCall& call);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace runoff::os

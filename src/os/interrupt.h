@@ -3,10 +3,14 @@
 
 namespace runoff::os {
 
-// Also turns a closed pipe and a file size limit from fatal signals into write errors.
+// Turns a closed pipe and a file size limit from fatal signals into write errors.
+void ignore_broken_pipes();
+// Does that too.
 void catch_interrupts();
-// Throws Interrupted, once for each request.
+// Throws Interrupted, once for each request, and only in the thread that called the above.
 void throw_if_interrupted();
+// The requests so far have been met, and need not end the process.
+void forget_interrupts();
 // If a request came, ends the process as it would have, so that a calling shell stops too.
 void exit_if_interrupted();
 

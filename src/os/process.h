@@ -28,7 +28,7 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
-  // Queues a line. It is delivered during receive(), so a child that does not read blocks nobody.
+  // What does not fit the pipe goes during receive(), so a child that does not read blocks nobody.
   void send(const std::string& line);
   // The next line, or nothing if `timeout_s` passes or the child has ended. Throws Interrupted,
   // and Error for a line past max_line_bytes.

@@ -33,6 +33,8 @@ Stages Caller::serve(LiveWorker& worker, size_t sample) {
   stages.copy_in = static_cast<double>(answer.times.copy_in_ns) / 1e6;
   stages.model = static_cast<double>(answer.times.model_ns) / 1e6;
   stages.copy_out = static_cast<double>(answer.times.copy_out_ns) / 1e6;
+  stages.serialisation = static_cast<double>(answer.times.serialisation_ns) / 1e6;
+  stages.transport = static_cast<double>(answer.times.transport_ns) / 1e6;
   if (workload_.processing.task != Task::none) {
     stages.postprocess = time_ms([&] {
       postprocess(workload_.processing, stock_.samples()[sample].prepared, answer.outputs);

@@ -37,7 +37,7 @@ void add_row_cautions(const Contestant& row, std::vector<std::string>& cautions)
              "too high; give a larger --warmup.",
              row.name));
   }
-  if (stats::median(cpus) > row.threads + spare_cpus) {
+  if (!row.is_service && stats::median(cpus) > row.threads + spare_cpus) {
     cautions.push_back(
         text("{} kept {:.1f} CPUs busy with {}, so the terms were not equal; limit "
              "all with taskset.",
@@ -58,6 +58,12 @@ Disturbance disturbance_between(const os::LoadCounters& before, const os::LoadCo
   const auto cpus = [&](double time_s) { return std::max(0.0, time_s / elapsed_s); };
   return {cpus(after.busy_s - before.busy_s - (after.own_s - before.own_s)),
           cpus(after.stolen_s - before.stolen_s), cpus(after.throttled_s - before.throttled_s)};
+}
+
+void LoadWatch::record(Result& result) const {
+  result.method.elapsed_s = os::now_s() - start_s_;
+  result.disturbance =
+      disturbance_between(before_, os::read_load_counters(), result.method.elapsed_s);
 }
 
 std::vector<std::string> machine_cautions(const os::Machine& machine) {
@@ -112,6 +118,12 @@ std::vector<std::string> timing_cautions(const Result& result) {
         cautions.push_back(
             text("{}'s worker does not time its part of a request, so the messages to it count as "
                  "its model's time from end to end; see `timed` in docs/protocol.md.",
+                 row.name));
+      }
+      if (row.includes_transport() && result.method.boundary == Boundary::model) {
+        cautions.push_back(
+            text("{}'s server does not tell its model's time, so the whole round trip stands for "
+                 "it; compare it with --boundary end-to-end.",
                  row.name));
       }
       most_threads = std::max(most_threads, row.threads);

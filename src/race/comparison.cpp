@@ -25,7 +25,7 @@ Outcome outcome_of(const stats::RatioEstimate& estimate, double tie_margin) {
 }  // namespace
 
 Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, double tie_margin,
-                        Boundary boundary) {
+                        Boundary boundary, bool by_mean) {
   std::vector<double> by_heat;
   std::vector<double> by_round;
   for (size_t heat = 0; heat < std::min(a.heats.size(), b.heats.size()); ++heat) {
@@ -33,19 +33,19 @@ Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, 
     const auto& theirs = b.heats[heat].at(boundary).times_ms;
     const size_t rounds = std::min(ours.size(), theirs.size());
     // A median over unlike calls would see the middle shape alone.
-    const bool mixed = a.heats[heat].mixed_shapes;
+    const bool means = by_mean || a.heats[heat].mixed_shapes;
     double our_total = 0;
     double their_total = 0;
     for (size_t round = 0; round < rounds; ++round) {
-      const double our_ms = mixed ? stats::mean(ours[round]) : stats::median(ours[round]);
-      const double their_ms = mixed ? stats::mean(theirs[round]) : stats::median(theirs[round]);
+      const double our_ms = means ? stats::mean(ours[round]) : stats::median(ours[round]);
+      const double their_ms = means ? stats::mean(theirs[round]) : stats::median(theirs[round]);
       by_round.push_back(std::log(our_ms / their_ms));
       our_total += our_ms;
       their_total += their_ms;
     }
     // The median, because a burst of other load can put one round off by a factor.
     by_heat.push_back(
-        mixed ? std::log(our_total / their_total)
+        means ? std::log(our_total / their_total)
               : stats::median({by_round.end() - static_cast<ptrdiff_t>(rounds), by_round.end()}));
   }
   const bool over_rounds = by_heat.size() < least_heats;
@@ -58,7 +58,7 @@ Comparison compare_pair(const Contestant& a, const Contestant& b, double alpha, 
 }
 
 std::vector<Comparison> compare_all(const std::vector<Contestant>& rows, double tie_margin,
-                                    Boundary boundary) {
+                                    Boundary boundary, bool by_mean) {
   const auto is_timed = [](const Contestant& row) { return !row.heats.empty(); };
   const auto timed = static_cast<double>(std::ranges::count_if(rows, is_timed));
   const double alpha = race_error_rate / std::max(1.0, timed * (timed - 1) / 2);
@@ -67,7 +67,7 @@ std::vector<Comparison> compare_all(const std::vector<Contestant>& rows, double 
     for (auto b = a + 1; b != rows.end(); ++b) {
       if (is_timed(*a) && is_timed(*b)) {
         const double share = std::min(a->error_share, b->error_share);
-        comparisons.push_back(compare_pair(*a, *b, alpha * share, tie_margin, boundary));
+        comparisons.push_back(compare_pair(*a, *b, alpha * share, tie_margin, boundary, by_mean));
       }
     }
   }

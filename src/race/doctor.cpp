@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "os/cpu.h"
 #include "os/environment.h"
+#include "os/http.h"
 #include "race/cautions.h"
 #include "race/field.h"
 #include "runtimes/catalog.h"
@@ -75,18 +76,19 @@ Capability examine_torch_source(const std::string& name, const std::string& pack
           .cure = install_command(join(missing, " "), prefix)};
 }
 
-Capability examine_downloads() {
-  if (!find_runtime_library("curl", "").empty()) {
-    return {.name = "hf: ONNX files", .ready = true, .detail = "through libcurl"};
+Capability examine_http(const std::string& name) {
+  try {
+    os::require_http_client();
+    return {.name = name, .ready = true, .detail = "through libcurl"};
+  } catch (const UnavailableError&) {
+    return {.name = name, .detail = "needs libcurl", .cure = "sudo apt-get install libcurl4"};
   }
-  return {
-      .name = "hf: ONNX files", .detail = "needs libcurl", .cure = "sudo apt-get install libcurl4"};
 }
 
 std::vector<Capability> examine_sources() {
   const std::optional<Environment> torch = find_python_with("torch");
   return {{.name = ".onnx", .ready = true, .detail = "built in"},
-          examine_downloads(),
+          examine_http("hf: ONNX files"),
           examine_torch_source(".pt2, TorchScript, file.py:f", "torch", torch),
           examine_torch_source("timm:", "timm", torch),
           examine_torch_source("torchvision:", "torchvision", torch),
@@ -104,11 +106,14 @@ Checkup examine_machine(Progress& progress) {
   for (const RuntimeSpec& spec : default_specs()) {
     checkup.runtimes.push_back(examine_runtime(spec, scratch.path(), progress));
   }
+  checkup.runtimes.push_back(examine_http("remote"));
   checkup.warnings = machine_cautions(checkup.machine);
   for (const std::string& gpu : checkup.machine.gpus) {
     checkup.warnings.push_back(text("{} is not used: this version races on the CPU only.", gpu));
   }
-  checkup.unverified = {"ARM CPUs (native's NEON kernels pass their tests under emulation)"};
+  checkup.unverified = {
+      "ARM CPUs (native's NEON kernels pass their tests under emulation)",
+      "remote against Triton or OpenVINO Model Server (it is tested on MLServer)"};
   return checkup;
 }
 

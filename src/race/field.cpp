@@ -5,6 +5,7 @@
 #include "base/precision.h"
 #include "formats/onnx.h"
 #include "runtimes/catalog.h"
+#include "runtimes/endpoint.h"
 
 namespace runoff {
 namespace {
@@ -28,7 +29,7 @@ Path file_for(const RuntimeFacts& runtime, const ModelFiles& files) {
     }
     return files.torch->file;
   }
-  if (files.onnx.empty()) {
+  if (files.onnx.empty() && runtime.host != Host::server) {
     throw UnavailableError("needs the ONNX form of the model, and the export failed");
   }
   return files.onnx;
@@ -60,6 +61,7 @@ Contestant Field::new_row(const RuntimeSpec& spec) const {
           .precision = spec.precision.empty() ? subject_.survey.precision : spec.precision,
           .threads = spec.threads.value_or(options_.threads),
           .reason = "it was not checked",
+          .is_service = spec.is_service(),
           .model = spec.model,
           .options = spec.options};
 }
@@ -89,7 +91,15 @@ Entry Field::enter(const RuntimeSpec& spec, Contestant& row) {
   for (const ValueInfo& output : subject_.workload.outputs) {
     entry.load.outputs.push_back(output.name);
   }
-  entry.launch = find_launch(spec, row.threads, scratch());
+  if (!spec.url.empty()) {
+    const Endpoint endpoint = parse_endpoint(spec.url);
+    entry.spec.url += endpoint.model_path.empty()
+                          ? "/models/" + percent_encoded(model_stem(subject_.source.name))
+                          : "";
+    entry.load.url = entry.spec.url;
+    entry.load.token_variable = spec.token_variable;
+  }
+  entry.launch = find_launch(entry.spec, row.threads, scratch());
   row.location = entry.launch.location.string();
   const std::string& asked = entry.load.precision;
   if (!runtime.converts_precision && asked != "default" && asked != entry.model_precision) {
@@ -138,10 +148,22 @@ bool speaks_of_an_index(const std::string& message) {
          (contains(words, "out of range") || contains(words, "bounds"));
 }
 
+std::string model_stem(const std::string& model) {
+  const size_t colon = model.rfind(':');
+  if (os::is_file(model) || colon == std::string::npos) {
+    return Path(model).stem().string();
+  }
+  if (const Path script = model.substr(0, colon); script.extension() == ".py") {
+    return script.stem().string();
+  }
+  const Path name = model.substr(colon + 1);
+  return (name.extension() == ".onnx" ? name.stem() : name.filename()).string();
+}
+
 std::vector<RuntimeSpec> default_specs() {
   std::vector<RuntimeSpec> specs;
   for (const RuntimeFacts& runtime : runtime_catalog()) {
-    if (runtime.host != Host::program) {
+    if (runtime.can_be_found()) {
       specs.push_back(parse_runtime_spec(std::string(runtime.name)));
     }
   }

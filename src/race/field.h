@@ -50,7 +50,11 @@ void mark_failure(Contestant& row, const Error& error);
 // Whether a runtime's error is about an index that is out of range.
 bool speaks_of_an_index(const std::string& message);
 
-// Every runtime but `command`.
+// The name that a model is served under: "net" for models/net.onnx, "resnet18" for
+// torchvision:resnet18.
+std::string model_stem(const std::string& model);
+
+// Every runtime but `remote` and `command`.
 std::vector<RuntimeSpec> default_specs();
 // The environment of the first torch row that names one. A PyTorch source is built there.
 Path torch_environment(const std::vector<RuntimeSpec>& specs);

@@ -65,8 +65,9 @@ void LiveWorker::describe(Contestant& row) {
   row.flush_denormals = effect_.flush_denormals;
   row.settings = effect_.settings;
   row.tells_placement = offers("placement");
+  row.has_throughput_mode = worker_.can("throughput_mode");
   // A library's row does not count runoff itself, which only hosts it.
-  const bool hosted = find_runtime(row.runtime).host == Host::library;
+  const bool hosted = find_runtime(row.runtime).host == Host::library && !row.is_service;
   row.disk_mb = 0;
   for (const Path& file : worker_.process().loaded_code()) {
     std::error_code error;

@@ -32,7 +32,8 @@ class LiveWorker {
   void make_first_calls(const Stock& stock);
   void resume();
   void suspend();
-  // These two need it resumed.
+  // These three need it resumed.
+  DriveLog drive(const DriveRequest& request) { return worker_.drive(request); }
   SliceTimes time(const SliceRequest& request);
   TimedAnswer infer_timed(const PlacedSample& sample);
   void record(Heat& heat);

@@ -56,6 +56,10 @@ class Locator {
  private:
   void search(size_t index, const WorstCase& worst, Location& location) {
     const Contestant& row = result_.contestants[index];
+    if (!row.runs_here()) {
+      throw Error(
+          "a server does not show its inner tensors; run `runoff check --locate` on its machine");
+    }
     if (find_runtime(row.runtime).needs_torch_form) {
       throw Error(
           "{0} does not run the ONNX graph; give --reference {0} to see whether the others agree "
@@ -145,7 +149,7 @@ class Locator {
     }
     all.push_back({as_installed("openvino"), false});
     std::erase_if(all, [](const Witness& witness) {
-      return find_runtime(witness.spec.runtime).needs_torch_form;
+      return find_runtime(witness.spec.runtime).needs_torch_form || !witness.spec.url.empty();
     });
     return all;
   }

@@ -7,7 +7,12 @@ std::optional<Placement> ask_placement(Field& field, Entry entry, const PlacedSa
                                        Contestant& row, std::vector<std::string>& warnings) {
   entry.load.for_placement = true;
   try {
+    entry.spec.via_http = false;
+    entry.launch = find_launch(entry.spec, entry.load.threads, field.scratch());
     const std::unique_ptr<LiveWorker> worker = field.start(entry, row);
+    if (!worker->offers("placement")) {
+      return std::nullopt;
+    }
     worker->resume();
     return worker->placement(sample, field.scratch());
   } catch (const Error& error) {
@@ -24,10 +29,10 @@ void find_placements(Field& field, std::vector<Seat>& seats, const PlacedSample&
   for (size_t index = 0; index < seats.size(); ++index) {
     Contestant& row = result.contestants[index];
     const std::optional<Entry>& entry = seats[index].entry;
-    if (!row.may_run() || !entry) {
+    if (!row.may_run() || !entry || !row.runs_here()) {
       continue;
     }
-    if (!row.tells_placement) {
+    if (!row.tells_placement && !row.is_service) {
       if (row.device != "cpu") {
         result.warnings.push_back(
             text("{}'s worker does not say where its nodes run, so a CPU fallback would go unseen; "

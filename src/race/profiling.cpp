@@ -28,21 +28,6 @@ constexpr double warmup_s = 0.1;
 constexpr double notable_overhead = 0.2;
 constexpr double notable_excess = 0.05;
 
-// What warm_up() needs of a worker.
-class ModelRunner : public Runner {
- public:
-  explicit ModelRunner(LiveWorker& worker) : worker_(worker) {}
-
-  void resume() override { worker_.resume(); }
-  void suspend() override { worker_.suspend(); }
-  SliceTimes time(const SliceRequest& request) override { return worker_.time(request); }
-  Stages serve(int64_t /*input*/) override { throw Error("a profile is of the model alone"); }
-  void record(Heat& heat) override { worker_.record(heat); }
-
- private:
-  LiveWorker& worker_;
-};
-
 class Profiler {
  public:
   Profiler(const ProfileOptions& options, const Subject& subject, Profile& profile,
@@ -129,8 +114,7 @@ class Profiler {
     Heat heat;
     worker.record(heat);
     worker.resume();
-    ModelRunner runner(worker);
-    return warm_up(runner, {.calls = options_.warmup}, heat);
+    return warm_up(std::bind_front(&LiveWorker::time, &worker), {.calls = options_.warmup}, heat);
   }
 
   ProfileRequest plan_calls(double call_s) const {

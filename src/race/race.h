@@ -29,10 +29,12 @@ struct RaceOptions {
   std::optional<double> budget_s;
   std::optional<int64_t> runs;
   std::optional<int64_t> warmup;
-  // Nothing for end to end if the workload has processing, and else the model.
+  // Nothing for end to end if there is processing or a service, and else the model.
   std::optional<Boundary> boundary;
   double tie_margin = 0.03;
   std::string allowed_precision;
+  std::vector<Requirement> requirements;
+  std::optional<Preference> prefer;
 
   std::function<void(const Aftermath&)> afterwards;
 };

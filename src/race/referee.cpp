@@ -7,6 +7,7 @@
 #include "race/parity_error.h"
 #include "race/reference.h"
 #include "race/scorecard.h"
+#include "runtimes/catalog.h"
 
 namespace runoff {
 namespace {
@@ -259,8 +260,8 @@ class Referee {
     const std::string finding =
         text("{} and {} agree with each other and not with {}", rows_[other].name,
              rows_[witness].name, result_.method.reference);
-    if (reference_.defines_model() || rows_[witness].runtime == "command" ||
-        rows_[other].runtime == "command") {
+    if (reference_.defines_model() || !find_runtime(rows_[witness].runtime).can_be_found() ||
+        !find_runtime(rows_[other].runtime).can_be_found()) {
       result_.warnings.push_back(
           text("{}, so suspect {}.", finding,
                reference_.runtime() == "torch" ? "the export" : "the reference"));

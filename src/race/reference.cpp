@@ -11,7 +11,7 @@ namespace {
 // Runs the workload's own model in the runtime's usual way, so it can stand for the runtime.
 bool is_plain(const RuntimeSpec& spec) {
   return spec.model.empty() && spec.precision.empty() && spec.options.empty() &&
-         spec.device == "cpu";
+         spec.device == "cpu" && !spec.is_service();
 }
 
 }  // namespace

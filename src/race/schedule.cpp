@@ -166,8 +166,8 @@ class Scheduler {
       const double start_s = track_.now_s();
       lane.runner->resume();
       lane.call_s = warm_up(
-          *lane.runner, {schedule_.warmup, std::max(1.0, schedule_.budget_s / 10), schedule_.group},
-          lane.heat);
+          std::bind_front(&Runner::time, lane.runner.get()),
+          {schedule_.warmup, std::max(1.0, schedule_.budget_s / 10), schedule_.group}, lane.heat);
       lane.runner->suspend();
       // From the record, because the first heat's workers were started before it.
       lane.setup_s = lane.heat.cold_start.total_ms() * 1e-3 + track_.now_s() - start_s;
@@ -231,7 +231,8 @@ class Scheduler {
     const SliceTimes times = lane.runner->time(request);
     lane.heat.model.first_inputs.push_back(next_input_);
     std::vector<double>& samples_ms = lane.heat.model.times_ms.emplace_back();
-    for (const int64_t sample_ns : times.samples_ns) {
+    lane.heat.timed_by_service = !times.model_ns.empty();
+    for (const int64_t sample_ns : times.model_ns.empty() ? times.samples_ns : times.model_ns) {
       samples_ms.push_back(static_cast<double>(sample_ns) /
                            (1e6 * static_cast<double>(request.batch)));
     }
@@ -332,7 +333,6 @@ class Scheduler {
   // the error rate.
   bool look_ends_race() {
     const double share = look_share(heats_);
-    const std::vector<const Contestant*> contenders = candidates(rows_);
     // An early look can only let a row sit out. If none is costly enough, its share is saved.
     const double cheapest_s = std::ranges::min_element(lanes_, {}, &Lane::cost_s)->cost_s;
     const bool any_costly =
@@ -346,10 +346,12 @@ class Scheduler {
       }
     };
     set_shares(share);
+    std::vector<const Contestant*> contenders = candidates(rows_);
+    std::erase_if(contenders, [&](const Contestant* row) { return !schedule_.may_win(*row); });
     bool settled = true;
     if (!contenders.empty()) {
       const std::vector<Comparison> comparisons =
-          compare_all(rows_, schedule_.tie_margin, schedule_.boundary);
+          compare_all(rows_, schedule_.tie_margin, schedule_.boundary, schedule_.by_mean);
       const Contestant& leader = *by_speed(contenders, comparisons)[0];
       settled = std::ranges::none_of(contenders, [&](const Contestant* row) {
         return find_comparison(comparisons, row->name, leader.name).outcome == Outcome::undecided;

@@ -25,6 +25,9 @@ struct Schedule {
   Boundary boundary = Boundary::model;
   double tie_margin = 0.03;
   uint64_t seed = 0;
+  bool by_mean = false;
+  // Whether a row meets the requirements so far. Only the lead among those that do can end a race.
+  std::function<bool(const Contestant&)> may_win = [](const Contestant&) { return true; };
 };
 
 // Times the rows that may run, and fills in their heats. A row whose worker fails is marked so and

@@ -125,6 +125,7 @@ WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& opt
       .input_files = options.inputs,
       .synthetic_inputs = workload.synthetic(),
       .samples = std::ssize(workload),
+      .batch = workload.batch(),
       .distinct_shapes = std::ssize(workload.shapes),
       .fixed_shapes = workload.can_fix_shapes(),
       .task = workload.processing.task == Task::none ? "" : task_name(workload.processing.task)};

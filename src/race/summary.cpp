@@ -14,29 +14,6 @@ double median_over(const std::vector<Heat>& heats, Field field) {
   return stats::median(values);
 }
 
-std::optional<Latency> latency_of(std::vector<double> samples) {
-  if (samples.empty()) {
-    return std::nullopt;
-  }
-  std::ranges::sort(samples);
-  Latency latency{.p50 = stats::quantile(samples, 0.50),
-                  .p95 = stats::quantile(samples, 0.95),
-                  .p99 = stats::quantile(samples, 0.99),
-                  .mean = stats::mean(samples),
-                  .min = samples.front(),
-                  .max = samples.back(),
-                  .count = std::ssize(samples)};
-  if (samples.size() > 1) {
-    latency.stddev = stats::standard_deviation(samples);
-  }
-  for (const int percentile : {50, 95, 99}) {
-    if (latency.count < stats::samples_needed(percentile / 100.0)) {
-      latency.too_few_for.push_back(text("p{}", percentile));
-    }
-  }
-  return latency;
-}
-
 // `takes` is given the number of each sample's input, before it wraps round.
 template <class Takes>
 std::optional<Latency> pool(const Contestant& row, Boundary boundary, Takes takes) {
@@ -51,7 +28,7 @@ std::optional<Latency> pool(const Contestant& row, Boundary boundary, Takes take
       }
     }
   }
-  return latency_of(std::move(samples));
+  return summarise_samples(std::move(samples));
 }
 
 // Means, because only they add up.
@@ -71,6 +48,35 @@ Stages mean_stages(const std::vector<Heat>& heats) {
 
 }  // namespace
 
+std::optional<Latency> summarise_samples(std::vector<double> samples_ms) {
+  if (samples_ms.empty()) {
+    return std::nullopt;
+  }
+  std::ranges::sort(samples_ms);
+  Latency latency{.p50 = stats::quantile(samples_ms, 0.50),
+                  .p95 = stats::quantile(samples_ms, 0.95),
+                  .p99 = stats::quantile(samples_ms, 0.99),
+                  .mean = stats::mean(samples_ms),
+                  .min = samples_ms.front(),
+                  .max = samples_ms.back(),
+                  .count = std::ssize(samples_ms)};
+  if (samples_ms.size() > 1 && std::isfinite(latency.max)) {
+    latency.stddev = stats::standard_deviation(samples_ms);
+  }
+  for (const int percentile : {50, 95, 99}) {
+    if (latency.count < stats::samples_needed(percentile / 100.0)) {
+      latency.too_few_for.push_back(text("p{}", percentile));
+    }
+  }
+  return latency;
+}
+
+ColdStart median_cold_start(const std::vector<Heat>& heats) {
+  return {median_over(heats, [](const Heat& heat) { return heat.cold_start.startup_ms; }),
+          median_over(heats, [](const Heat& heat) { return heat.cold_start.load_ms; }),
+          median_over(heats, [](const Heat& heat) { return heat.cold_start.first_call_ms; })};
+}
+
 void summarise_heats(Contestant& row) {
   const auto all = [](size_t /*input*/) { return true; };
   row.latency_ms = pool(row, Boundary::model, all);
@@ -79,10 +85,7 @@ void summarise_heats(Contestant& row) {
   }
   row.end_to_end_ms = pool(row, Boundary::end_to_end, all);
   row.stages_ms = mean_stages(row.heats);
-  row.cold_start = {
-      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.startup_ms; }),
-      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.load_ms; }),
-      median_over(row.heats, [](const Heat& heat) { return heat.cold_start.first_call_ms; })};
+  row.cold_start = median_cold_start(row.heats);
   row.peak_rss_mb = median_over(row.heats, &Heat::peak_rss_mb);
 }
 

@@ -5,6 +5,11 @@
 
 namespace runoff {
 
+// Nothing without samples. A miss is an infinite one.
+std::optional<Latency> summarise_samples(std::vector<double> samples_ms);
+// Of each part.
+ColdStart median_cold_start(const std::vector<Heat>& heats);
+
 // Fills in the row's latencies, cold start and memory from its heats, if it has any.
 void summarise_heats(Contestant& row);
 // Fills in its figures for each shape, if the timed samples have several.

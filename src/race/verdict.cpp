@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "race/comparison.h"
+#include "race/eligibility.h"
 
 namespace runoff {
 namespace {
 
 using Rows = std::vector<const Contestant*>;
-
-// A smaller edge in cold start or memory is within their own noise.
-constexpr double tie_break_edge = 1.10;
 
 std::vector<std::string> names_of(const Rows& rows) {
   std::vector<std::string> names;
@@ -44,9 +42,13 @@ void break_tie(Standing& standing) {
   const auto cold_start = [](const Contestant* row) { return row->cold_start->total_ms(); };
   const auto memory = [](const Contestant* row) { return row->peak_rss_mb; };
   Rows left = standing.level;
+  // A server's costs are unknown.
+  if (!std::ranges::all_of(left, &Contestant::runs_here)) {
+    return;
+  }
   const auto narrow = [&](auto cost, const char* why) {
     const double least = cost(*std::ranges::min_element(left, {}, cost));
-    if (std::erase_if(left, [&](auto row) { return cost(row) > least * tie_break_edge; }) > 0) {
+    if (std::erase_if(left, [&](auto row) { return cost(row) > least * cost_edge; }) > 0) {
       standing.tie_breaker = why;
     }
   };
@@ -76,17 +78,6 @@ Standing rank(const Rows& rows, const std::vector<Comparison>& comparisons) {
     break_tie(standing);
   }
   return standing;
-}
-
-std::string interval_text(const Comparison& pair) {
-  if (!pair.low || !pair.high) {
-    return "one round, so no interval";
-  }
-  if (*pair.high > 100 * *pair.low) {
-    return "too few observations for a useful interval";
-  }
-  return text("{}95% interval {:.2f} to {:.2f}", pair.over_rounds ? "weaker " : "", *pair.low,
-              *pair.high);
 }
 
 // An interval narrows with the root of the time spent. It must either leave out 1 or fit inside the
@@ -144,7 +135,7 @@ std::string lead_sentence(const Standing& standing, const Result& result) {
 }
 
 bool is_mostly_processing(const Contestant* row) {
-  return row->end_to_end_ms && 2 * row->stages_ms.model < row->stages_ms.total();
+  return row->end_to_end_ms && 2 * row->stages_ms.processing() > row->stages_ms.total();
 }
 
 // For a winner that is mostly processing.
@@ -164,9 +155,77 @@ std::string processing_sentence(const Contestant& winner, const Rows& rows) {
                      : "the choice of runtime matters little");
 }
 
+// Those that meet the requirements.
+Rows apply_requirements(Rows rows, const Result& result, Verdict& verdict) {
+  std::erase_if(rows, [&](const Contestant* row) {
+    const std::vector<Shortfall> own =
+        find_shortfalls(row->name, figures_of(*row, result), result.method.requirements);
+    verdict.ruled_out.insert(verdict.ruled_out.end(), own.begin(), own.end());
+    return !own.empty();
+  });
+  return rows;
+}
+
+double cost_of(const Contestant* row, const Result& result) {
+  return figures_of(*row, result).cost(result.method.prefer);
+}
+
+// If cold start or memory is preferred, speed decides only among those that are level in it.
+Rows apply_preference(Rows rows, const Result& result) {
+  if (prefers_cost(result.method.prefer)) {
+    const auto cost = [&](const Contestant* row) { return cost_of(row, result); };
+    const double least = cost(std::ranges::min(rows, {}, cost));
+    std::erase_if(rows, [&](const Contestant* row) { return cost(row) > least * cost_edge; });
+  }
+  return rows;
+}
+
+std::string cost_sentence(const Rows& level, const Rows& rows, const Result& result) {
+  const bool memory = result.method.prefer == Preference::memory;
+  const Requirement unit{.measure = memory ? Measure::memory : Measure::cold_start};
+  if (level.size() > 1) {
+    return text("{} are level in {}, so speed decides.", list_in_words(names_of(level)),
+                unit.title());
+  }
+  const Contestant* winner = level[0];
+  Rows others = rows;
+  std::erase(others, winner);
+  const Contestant* next =
+      std::ranges::min(others, {}, [&](auto row) { return cost_of(row, result); });
+  const Contestant* fastest = by_speed(rows, result.comparisons)[0];
+  const Comparison behind = find_comparison(result.comparisons, winner->name, fastest->name);
+  return text("Use {}: it {} ({}{}).{}", winner->name,
+              memory ? "needs the least memory" : "starts soonest",
+              unit.amount_text(cost_of(winner, result)),
+              next->runs_here()
+                  ? text(", against {} for {}", unit.amount_text(cost_of(next, result)), next->name)
+                  : "",
+              behind.outcome == Outcome::slower
+                  ? text(" {} is {:.2f}x faster.", fastest->name, behind.ratio)
+                  : "");
+}
+
+void add_service_sentences(const Result& result, std::vector<std::string>& sentences) {
+  for (const Contestant& row : result.contestants) {
+    if (const Stages& stages = row.stages_ms; row.end_to_end_ms && stages.transport > 0) {
+      const double service_ms = stages.serialisation + stages.transport;
+      sentences.push_back(text("Serialisation and transport take {} of a request to {} ({:.0f}%).",
+                               format_duration_ms(service_ms), row.name,
+                               100 * service_ms / stages.total()));
+    }
+  }
+}
+
 void add_timing_sentences(const Result& result, Verdict& verdict,
                           std::vector<std::string>& sentences) {
-  const Rows rows = candidates(result.contestants);
+  const Rows rows = apply_requirements(candidates(result.contestants), result, verdict);
+  const auto add = [&](const std::vector<std::string>& more) {
+    sentences.insert(sentences.end(), more.begin(), more.end());
+  };
+  if (rows.empty() && !verdict.ruled_out.empty()) {
+    sentences.emplace_back("Nobody meets the requirements.");
+    return add(shortfall_sentences(verdict.ruled_out));
+  }
   const Rows barred = rows_where(
       result, [](const Contestant& row) { return row.latency_ms && !row.precision_allowed; });
   if (rows.empty()) {
@@ -176,12 +235,22 @@ void add_timing_sentences(const Result& result, Verdict& verdict,
                                               barred[0]->precision));
     return;
   }
-  const Standing standing = rank(rows, result.comparisons);
+  const Rows level = apply_preference(rows, result);
+  const Standing standing = rank(level, result.comparisons);
   verdict.winner = standing.winner->name;
   verdict.tied = names_of(standing.level);
   std::erase(verdict.tied, *verdict.winner);
   verdict.undecided = names_of(standing.undecided);
-  sentences.push_back(lead_sentence(standing, result));
+  const bool by_cost = prefers_cost(result.method.prefer) && rows.size() > 1;
+  if (by_cost) {
+    sentences.push_back(cost_sentence(level, rows, result));
+  }
+  if (!by_cost || level.size() > 1) {
+    sentences.push_back(lead_sentence(standing, result));
+  }
+  add(doubt_sentences(*verdict.winner, figures_of(*standing.winner, result),
+                      result.method.requirements, result.method.runs ? "--runs" : "--time"));
+  add(shortfall_sentences(verdict.ruled_out));
   const Rows& beaten = standing.beaten;
   if (rows.size() > 1 && standing.undecided.empty() &&
       std::ranges::count_if(rows, [](auto row) { return row->heats.size() >= least_heats; }) == 0) {
@@ -197,6 +266,7 @@ void add_timing_sentences(const Result& result, Verdict& verdict,
   if (is_mostly_processing(standing.winner)) {
     sentences.push_back(processing_sentence(*standing.winner, rows));
   }
+  add_service_sentences(result, sentences);
   if (standing.winner->status == Status::inconclusive) {
     sentences.push_back(
         text("The parity of {} is inconclusive, so its outputs are unproven.", *verdict.winner));
@@ -216,8 +286,9 @@ void add_timing_sentences(const Result& result, Verdict& verdict,
     devices[row->device].push_back(row);
   }
   for (const auto& [device, on_device] : devices) {
-    verdict.by_device[device] = rank(on_device, result.comparisons).winner->name;
-    if (device != standing.winner->device) {
+    verdict.by_device[device] =
+        rank(apply_preference(on_device, result), result.comparisons).winner->name;
+    if (device != standing.winner->device && on_device[0]->runs_here()) {
       sentences.push_back(text("On {}, use {}.", device, verdict.by_device[device]));
     }
   }
@@ -245,7 +316,30 @@ void add_parity_sentences(const Result& result, std::vector<std::string>& senten
   }
 }
 
+bool has_failed_under_load(const Result& result) {
+  const auto named_row_failed = [&](const auto& part) {
+    return !may_run(part.status) &&
+           std::ranges::find(result.contestants, part.name, &Contestant::name)->named;
+  };
+  const Capacity& capacity = *result.capacity;
+  return std::ranges::any_of(capacity.parity, named_row_failed) ||
+         std::ranges::any_of(capacity.points, named_row_failed) ||
+         std::ranges::all_of(capacity.points,
+                             [](const LoadPoint& point) { return !point.latency_ms; });
+}
+
 }  // namespace
+
+std::string interval_text(const Comparison& pair) {
+  if (!pair.low || !pair.high) {
+    return "one round, so no interval";
+  }
+  if (*pair.high > 100 * *pair.low) {
+    return "too few observations for a useful interval";
+  }
+  return text("{}95% interval {:.2f} to {:.2f}", pair.over_rounds ? "weaker " : "", *pair.low,
+              *pair.high);
+}
 
 Verdict decide(const Result& result) {
   Verdict verdict;
@@ -275,6 +369,12 @@ bool has_failed(const Result& result) {
   if (result.method.reference_failed ||
       any([](const Contestant& row) { return row.named && !row.may_run(); })) {
     return true;
+  }
+  if (!result.verdict.winner && !result.verdict.ruled_out.empty()) {
+    return true;
+  }
+  if (result.capacity) {
+    return has_failed_under_load(result);
   }
   if (result.timed) {
     return !any([](const Contestant& row) { return row.latency_ms.has_value(); });

@@ -20,8 +20,8 @@ struct Window {
   double spent_s;
 };
 
-Window run_window(Runner& runner, const SliceRequest& request, Heat& heat) {
-  const SliceTimes times = runner.time(request);
+Window run_window(const TimeSlice& time, const SliceRequest& request, Heat& heat) {
+  const SliceTimes times = time(request);
   heat.warmup_calls += request.untimed + std::ssize(times.samples_ns);
   heat.clock_overhead_ns = static_cast<double>(times.overhead_ns);
   const std::vector<double> samples_ns(times.samples_ns.begin(), times.samples_ns.end());
@@ -32,21 +32,21 @@ Window run_window(Runner& runner, const SliceRequest& request, Heat& heat) {
 
 }  // namespace
 
-double warm_up(Runner& runner, const WarmupPlan& plan, Heat& heat) {
+double warm_up(const TimeSlice& time, const WarmupPlan& plan, Heat& heat) {
   double best_s = heat.cold_start.first_call_ms * 1e-3;
   if (plan.calls == 0 || (!plan.calls && best_s > plan.long_call_s)) {
     return best_s;
   }
   if (plan.calls) {
     const int64_t timed = std::min(*plan.calls, max_samples_per_slice);
-    return run_window(runner,
+    return run_window(time,
                       {.untimed = *plan.calls - timed, .min_samples = timed, .max_samples = timed},
                       heat)
         .call_s;
   }
   double spent_s = 0;
   for (int windows = 1, level = 0;; ++windows) {
-    const Window window = run_window(runner,
+    const Window window = run_window(time,
                                      {.first = heat.warmup_calls,
                                       .group = plan.group,
                                       .max_samples = round_up(max_samples_per_slice, plan.group),

@@ -1,7 +1,10 @@
 // Warms a fresh worker up, and learns what a call costs.
 #pragma once
 
-#include "race/track.h"
+#include <functional>
+
+#include "result/result.h"
+#include "worker/timing_loop.h"
 
 namespace runoff {
 
@@ -17,8 +20,10 @@ struct WarmupPlan {
   int64_t group = 1;
 };
 
+using TimeSlice = std::function<SliceTimes(const SliceRequest&)>;
+
 // Returns the time of a call, in seconds. Records the warm-up in `heat`, which holds the first
 // call.
-double warm_up(Runner& runner, const WarmupPlan& plan, Heat& heat);
+double warm_up(const TimeSlice& time, const WarmupPlan& plan, Heat& heat);
 
 }  // namespace runoff

@@ -9,7 +9,8 @@
 namespace runoff {
 
 std::string render_result(const Result& result, const Style& style);
-// The part of it on task-level parity, with an empty line after it; or "".
+std::string render_capacity(const Result& result, const Style& style);
+// The part of a result on task-level parity, with an empty line after it; or "".
 std::string render_agreement(const Result& result, const Style& style);
 std::string render_inspection(const Inspection& inspection, const Style& style);
 std::string render_checkup(const Checkup& checkup, const Style& style);

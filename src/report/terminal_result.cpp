@@ -72,6 +72,11 @@ std::vector<std::string> footnotes(const Result& result, const Rows& timed) {
     if (!row->reason.empty()) {
       notes.push_back(text("{}: {}.", row->name, row->reason));
     }
+    if (row->includes_transport()) {
+      notes.push_back(
+          text("≤ {}'s server does not tell its model's time, so this is the whole round trip.",
+               row->name));
+    }
     if (row->sat_out) {
       notes.push_back(text("{} was clearly beaten after {}, and sat out the rest.", row->name,
                            counted(std::ssize(row->heats), "heat")));
@@ -99,6 +104,9 @@ std::string render_heading(const Result& result, const Style& style) {
 }
 
 std::string render_result(const Result& result, const Style& style) {
+  if (result.capacity) {
+    return render_capacity(result, style);
+  }
   const Rows timed = timed_rows(result, result.method.boundary);
   std::string out = render_heading(result, style) + "\n";
   if (timed.empty()) {

@@ -18,7 +18,7 @@ Cell name_cell(const Contestant& row, const Result& result) {
   std::vector<std::string> parts = split(row.version, '.');
   parts.resize(std::min<size_t>(parts.size(), 2));
   std::string label = row.name;
-  if (row.runtime != "native" && !row.version.empty()) {
+  if (row.runtime != "native" && row.runs_here() && !row.version.empty()) {
     label += " " + one_line(join(parts, "."), 10);
   }
   if (row.may_run() && row.precision != result.workload.precision &&
@@ -69,9 +69,17 @@ std::string ratio_text(const Comparison& pair) {
   return text("{} ±{}", ratio, margin.starts_with("0.") ? margin.substr(1) : margin);
 }
 
-Cell percentile_cell(const Latency& latency, const char* name, double value_ms) {
-  const bool thin = std::ranges::count(latency.too_few_for, name) != 0;
-  return {(thin ? "~" : "") + format_duration_ms(value_ms)};
+// A round trip is only a bound on the model's time.
+Cell time_cell(const Contestant& row, Boundary boundary, const char* name,
+               double Latency::*figure) {
+  const Latency& latency = *row.latency_at(boundary);
+  Cell cell = percentile_cell(latency, name, latency.*figure);
+  cell.words.insert(0, boundary == Boundary::model && row.includes_transport() ? "≤" : "");
+  return cell;
+}
+
+Cell cost_cell(const Contestant& row, const std::string& words) {
+  return {row.runs_here() ? words : "-"};
 }
 
 Table race_table(const Result& result, const Rows& timed, size_t bar_columns) {
@@ -91,7 +99,7 @@ Table race_table(const Result& result, const Rows& timed, size_t bar_columns) {
     slowest = std::max(slowest, behind(row).ratio);
   }
   for (const Contestant* row : timed) {
-    const Latency& latency = *row->latency_at(result.method.boundary);
+    const Boundary boundary = result.method.boundary;
     std::string standing = row == timed[0] ? "" : ratio_text(behind(row));
     if (bar_columns > 0) {
       const std::string drawn = bar(behind(row).ratio / slowest, bar_columns);
@@ -99,12 +107,12 @@ Table race_table(const Result& result, const Rows& timed, size_t bar_columns) {
     }
     table.add({name_cell(*row, result),
                status_cell(*row),
-               percentile_cell(latency, "p50", latency.p50),
-               percentile_cell(latency, "p95", latency.p95),
-               percentile_cell(latency, "p99", latency.p99),
+               time_cell(*row, boundary, "p50", &Latency::p50),
+               time_cell(*row, boundary, "p95", &Latency::p95),
+               time_cell(*row, boundary, "p99", &Latency::p99),
                {standing, result.verdict.winner == row->name ? Tone::good : Tone::plain},
-               {format_duration_ms(row->cold_start->total_ms())},
-               {format_bytes(row->peak_rss_mb * 1e6)}});
+               cost_cell(*row, format_duration_ms(row->cold_start->total_ms())),
+               cost_cell(*row, format_bytes(row->peak_rss_mb * 1e6))});
     if (const std::string fallback = row->cpu_fallback(); !fallback.empty()) {
       table.add({{"  CPU fallback", Tone::doubtful}}, {fallback, Tone::doubtful});
     }
@@ -140,12 +148,11 @@ Table other_boundary_table(const Result& result, const Style& style) {
                {"p99", Align::right},
                {"vs fastest"}});
   for (const Contestant* row : timed) {
-    const Latency& latency = *row->latency_at(boundary);
     const Comparison behind = find_comparison(result.other_comparisons, row->name, timed[0]->name);
     table.add({{row->name},
-               percentile_cell(latency, "p50", latency.p50),
-               percentile_cell(latency, "p95", latency.p95),
-               percentile_cell(latency, "p99", latency.p99),
+               time_cell(*row, boundary, "p50", &Latency::p50),
+               time_cell(*row, boundary, "p95", &Latency::p95),
+               time_cell(*row, boundary, "p99", &Latency::p99),
                {row == timed[0] ? "" : ratio_text(behind)}});
   }
   table.fit(style, {"p95", "p99"});
@@ -179,10 +186,10 @@ Table details_table(const Rows& timed, Boundary boundary, const Style& style) {
                {latency.stddev ? format_duration_ms(*latency.stddev) : ""},
                {std::to_string(latency.count)},
                {std::to_string(row->heats.size())},
-               {format_duration_ms(row->cold_start->startup_ms)},
-               {format_duration_ms(row->cold_start->load_ms)},
-               {format_duration_ms(row->cold_start->first_call_ms)},
-               {row->disk_mb ? format_bytes(*row->disk_mb * 1e6) : ""},
+               cost_cell(*row, format_duration_ms(row->cold_start->startup_ms)),
+               cost_cell(*row, format_duration_ms(row->cold_start->load_ms)),
+               cost_cell(*row, format_duration_ms(row->cold_start->first_call_ms)),
+               cost_cell(*row, row->disk_mb ? format_bytes(*row->disk_mb * 1e6) : ""),
                {placement_text(*row)}});
   }
   table.fit(style, {"nodes", "on disk", "heats", "first call", "load", "start-up"});
@@ -191,7 +198,17 @@ Table details_table(const Rows& timed, Boundary boundary, const Style& style) {
 
 Table stages_table(const Rows& timed, const Style& style) {
   std::vector<Column> columns = {{"mean request"}};
-  for (const Stage& stage : all_stages) {
+  // Most results have no service, and one that has often has no processing.
+  const bool has_service = std::ranges::any_of(timed, &Contestant::is_service);
+  std::vector<Stage> shown(all_stages.begin(), all_stages.end());
+  std::erase_if(shown, [&](const Stage& stage) {
+    const bool of_service =
+        stage.time_ms == &Stages::serialisation || stage.time_ms == &Stages::transport;
+    return of_service != has_service && std::ranges::all_of(timed, [&](const Contestant* row) {
+             return row->stages_ms.*stage.time_ms == 0;
+           });
+  });
+  for (const Stage& stage : shown) {
     columns.push_back({stage.title, Align::right});
   }
   columns.push_back({"model's share", Align::right});
@@ -199,14 +216,17 @@ Table stages_table(const Rows& timed, const Style& style) {
   for (const Contestant* row : timed) {
     const Stages& stages = row->stages_ms;
     std::vector<Cell> cells = {{row->name}};
-    for (const Stage& stage : all_stages) {
+    const char* bound = row->includes_transport() ? "≤" : "";
+    for (const Stage& stage : shown) {
       const double time_ms = stages.*stage.time_ms;
-      cells.push_back({time_ms == 0 ? "-" : format_duration_ms(time_ms)});
+      cells.push_back({time_ms == 0 ? "-"
+                                    : (stage.time_ms == &Stages::model ? bound : "") +
+                                          format_duration_ms(time_ms)});
     }
-    cells.push_back({text("{:.0f}%", std::floor(100 * stages.model / stages.total()))});
+    cells.push_back({text("{}{:.0f}%", bound, std::floor(100 * stages.model / stages.total()))});
     table.add(cells);
   }
-  table.fit(style, {"model's share", "copy in", "copy out"});
+  table.fit(style, {"model's share", "copy in", "copy out", "postprocess"});
   return table;
 }
 
@@ -259,6 +279,14 @@ Rows timed_rows(const Result& result, Boundary boundary) {
     }
   }
   return by_speed(rows, result.comparisons_at(boundary));
+}
+
+Cell percentile_cell(const Latency& latency, const char* name, double value_ms) {
+  if (std::isinf(value_ms)) {
+    return {"missed", Tone::bad};
+  }
+  const bool thin = std::ranges::count(latency.too_few_for, name) != 0;
+  return {(thin ? "~" : "") + format_duration_ms(value_ms)};
 }
 
 std::vector<Cell> leading_cells(const Contestant& row, const Result& result) {

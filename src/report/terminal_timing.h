@@ -15,6 +15,9 @@ std::vector<const Contestant*> timed_rows(const Result& result, Boundary boundar
 // The name with its version, and the status: how every row of the main tables starts.
 std::vector<Cell> leading_cells(const Contestant& row, const Result& result);
 
+// Marked if it has too few samples.
+Cell percentile_cell(const Latency& latency, const char* name, double value_ms);
+
 // Each followed by an empty line. At least one row must have been timed.
 std::string render_times(const Result& result, const Style& style);
 

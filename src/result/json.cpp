@@ -58,22 +58,6 @@ Document heat_json(const Heat& heat) {
           {"end_to_end", requests_json(heat)}};
 }
 
-Document latency_json(const std::optional<Latency>& measured) {
-  if (!measured) {
-    return nullptr;
-  }
-  const Latency& latency = *measured;
-  return {{"p50", latency.p50},
-          {"p95", latency.p95},
-          {"p99", latency.p99},
-          {"mean", latency.mean},
-          {"stddev", or_null(latency.stddev)},
-          {"count", latency.count},
-          {"min", latency.min},
-          {"max", latency.max},
-          {"too_few_for", latency.too_few_for}};
-}
-
 Document stages_json(const Stages& stages) {
   Document json;
   for (const Stage& stage : all_stages) {
@@ -93,10 +77,13 @@ Document shapes_json(const std::vector<ShapeFigures>& by_shape) {
 }
 
 Document contestant_json(const Contestant& row) {
-  const bool timed = row.latency_ms && row.cold_start;
+  const bool has_costs = row.latency_ms && row.cold_start && row.runs_here();
   Document heats = Document::array();
   for (const Heat& heat : row.heats) {
     heats.push_back(heat_json(heat));
+    for (const char* key : {"cold_start", "peak_rss_mb", "cpus_used"}) {
+      heats.back()[key] = row.runs_here() ? heats.back()[key] : Document();
+    }
   }
   return {
       {"name", row.name},
@@ -104,17 +91,19 @@ Document contestant_json(const Contestant& row) {
       {"version", row.version},
       {"device", row.device},
       {"precision", row.precision},
-      {"threads", row.threads},
+      {"threads", row.runs_here() ? Document(row.threads) : Document()},
       {"status", status_name(row.status)},
       {"reason", row.reason},
       {"latency_ms", latency_json(row.latency_ms)},
       {"end_to_end_ms", latency_json(row.end_to_end_ms)},
       {"stages_ms", row.end_to_end_ms ? stages_json(row.stages_ms) : Document()},
       {"by_shape", shapes_json(row.by_shape)},
-      {"cold_start_ms", timed ? Document(row.cold_start->total_ms()) : Document()},
-      {"cold_start", timed ? cold_start_json(*row.cold_start) : Document()},
-      {"peak_rss_mb", timed ? Document(row.peak_rss_mb) : Document()},
-      {"disk_mb", or_null(row.disk_mb)},
+      {"cold_start_ms", has_costs ? Document(row.cold_start->total_ms()) : Document()},
+      {"cold_start", has_costs ? cold_start_json(*row.cold_start) : Document()},
+      {"peak_rss_mb", has_costs ? Document(row.peak_rss_mb) : Document()},
+      {"disk_mb", row.runs_here() ? or_null(row.disk_mb) : Document()},
+      {"service", row.is_service},
+      {"includes_transport", row.includes_transport()},
       {"placement", placement_json(row)},
       {"parity",
        {{"reference", row.is_reference},
@@ -134,7 +123,29 @@ Document contestant_json(const Contestant& row) {
   };
 }
 
+Document verdict_json(const Result& result) {
+  const Verdict& verdict = result.verdict;
+  Document json = {{"winner", or_null(verdict.winner)}, {"tied", verdict.tied},
+                   {"undecided", verdict.undecided},    {"by_device", verdict.by_device},
+                   {"ruled_out", Document::array()},    {"text", verdict.text}};
+  for (const Shortfall& shortfall : verdict.ruled_out) {
+    json["ruled_out"].push_back({{"name", shortfall.name},
+                                 {"requirement", shortfall.requirement},
+                                 {"measured", or_null(shortfall.measured)},
+                                 {"reason", shortfall.reason}});
+  }
+  if (result.capacity) {
+    json["setup"] =
+        verdict.point ? setup_json(result.capacity->points[*verdict.point]) : Document();
+  }
+  return json;
+}
+
 Document method_json(const MethodRecord& method, bool timed) {
+  Document requirements = Document::array();
+  for (const Requirement& requirement : method.requirements) {
+    requirements.push_back(requirement.typed);
+  }
   return {{"timed", timed},
           {"boundary", boundary_name(method.boundary)},
           {"reference", method.reference},
@@ -145,6 +156,8 @@ Document method_json(const MethodRecord& method, bool timed) {
           {"budget_s", method.budget_s},
           {"runs", or_null(method.runs)},
           {"warmup", or_null(method.warmup)},
+          {"require", requirements},
+          {"prefer", preference_name(method.prefer)},
           {"elapsed_s", method.elapsed_s}};
 }
 
@@ -208,6 +221,7 @@ Document workload_json(const WorkloadRecord& workload) {
           {"synthetic_inputs", workload.synthetic_inputs},
           {"input_files", workload.input_files},
           {"samples", workload.samples},
+          {"batch", workload.batch},
           {"distinct_shapes", workload.distinct_shapes},
           {"fixed_shapes", workload.fixed_shapes},
           {"timed_samples", timed},
@@ -222,6 +236,22 @@ Document workload_json(const WorkloadRecord& workload) {
           {"exporter", workload.exporter},
           {"export_error", workload.export_error},
           {"seeded_weights", workload.seeded_weights}};
+}
+
+Document latency_json(const std::optional<Latency>& measured) {
+  if (!measured) {
+    return nullptr;
+  }
+  const Latency& latency = *measured;
+  return {{"p50", latency.p50},
+          {"p95", latency.p95},
+          {"p99", latency.p99},
+          {"mean", latency.mean},
+          {"stddev", or_null(latency.stddev)},
+          {"count", latency.count},
+          {"min", latency.min},
+          {"max", latency.max},
+          {"too_few_for", latency.too_few_for}};
 }
 
 Document placement_json(const Contestant& row) {
@@ -249,12 +279,7 @@ std::string result_json(const Result& result) {
        {{"other_load_cpus", result.disturbance.other_load},
         {"stolen_cpus", result.disturbance.stolen},
         {"throttled_cpus", result.disturbance.throttled}}},
-      {"verdict",
-       {{"winner", or_null(result.verdict.winner)},
-        {"tied", result.verdict.tied},
-        {"undecided", result.verdict.undecided},
-        {"by_device", result.verdict.by_device},
-        {"text", result.verdict.text}}},
+      {"verdict", verdict_json(result)},
       {"warnings", result.warnings},
       {"comparisons", comparisons_json(result.comparisons)},
       {"other_comparisons", comparisons_json(result.other_comparisons)},
@@ -265,6 +290,9 @@ std::string result_json(const Result& result) {
   }
   for (const Contestant& row : result.contestants) {
     document["contestants"].push_back(contestant_json(row));
+  }
+  if (result.capacity) {
+    document["capacity"] = capacity_json(*result.capacity);
   }
   return pretty_json(document);
 }

@@ -17,6 +17,10 @@ Document or_null(const std::optional<T>& value) {
 Document machine_json(const os::Machine& machine, const std::vector<std::string>& cpu_features);
 Document workload_json(const WorkloadRecord& workload);
 Document placement_json(const Contestant& row);
+Document latency_json(const std::optional<Latency>& measured);
+Document capacity_json(const Capacity& capacity);
+// How a point is set up.
+Document setup_json(const LoadPoint& point);
 
 // On one line. Broken UTF-8 is replaced.
 std::string compact_json(const Document& document);

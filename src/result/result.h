@@ -10,13 +10,14 @@
 #include "graph/graph.h"
 #include "os/machine.h"
 #include "result/agreement.h"
+#include "result/capacity.h"
+#include "result/constraints.h"
 #include "runtimes/placement.h"
 
 namespace runoff {
 
 inline constexpr int result_schema = 1;
 
-enum class Status { ok, mismatch, inconclusive, failed, unavailable };
 enum class Outcome { faster, slower, tie, undecided };
 enum class Boundary { model, end_to_end };
 
@@ -25,7 +26,6 @@ inline Boundary other_than(Boundary boundary) {
 }
 
 const char* boundary_name(Boundary boundary);
-const char* status_name(Status status);
 const char* outcome_name(Outcome outcome);
 
 struct ColdStart {
@@ -44,8 +44,12 @@ struct Stages {
   double model = 0;
   double copy_out = 0;
   double postprocess = 0;
+  // Of a service, in both directions.
+  double serialisation = 0;
+  double transport = 0;
 
-  double total() const { return decode + preprocess + copy_in + model + copy_out + postprocess; }
+  double processing() const { return decode + preprocess + copy_in + copy_out + postprocess; }
+  double total() const { return processing() + model + serialisation + transport; }
 };
 
 struct Stage {
@@ -54,13 +58,15 @@ struct Stage {
   double Stages::*time_ms;
 };
 
-inline constexpr std::array<Stage, 6> all_stages{
+inline constexpr std::array<Stage, 8> all_stages{
     {{"decode", "decode", &Stages::decode},
      {"preprocess", "preprocess", &Stages::preprocess},
      {"copy_in", "copy in", &Stages::copy_in},
      {"model", "model", &Stages::model},
      {"copy_out", "copy out", &Stages::copy_out},
-     {"postprocess", "postprocess", &Stages::postprocess}}};
+     {"postprocess", "postprocess", &Stages::postprocess},
+     {"serialisation", "serialisation", &Stages::serialisation},
+     {"transport", "transport", &Stages::transport}}};
 
 // A heat's samples at one boundary.
 struct Rounds {
@@ -90,25 +96,14 @@ struct Heat {
   std::vector<Stages> stages;
   // If false, a request's `model` is a whole exchange with the worker, copies and messages too.
   bool splits_requests = true;
+  // The samples of `model` are a server's own account.
+  bool timed_by_service = false;
 
   const Rounds& at(Boundary boundary) const {
     return boundary == Boundary::model ? model : end_to_end;
   }
   // Drops the samples of later rounds.
   void keep_rounds(size_t count);
-};
-
-struct Latency {
-  double p50 = 0;
-  double p95 = 0;
-  double p99 = 0;
-  double mean = 0;
-  std::optional<double> stddev;  // Nothing from one sample.
-  double min = 0;
-  double max = 0;
-  int64_t count = 0;
-  // The percentiles that have too few samples, such as "p99".
-  std::vector<std::string> too_few_for;
 };
 
 struct ShapeFigures {
@@ -133,6 +128,8 @@ struct Contestant {
   bool named = false;
   bool is_reference = false;
   bool precision_allowed = true;
+  bool is_service = false;
+  bool has_throughput_mode = false;
   std::string location;
   // Only if it is not the workload's.
   std::string model;
@@ -163,7 +160,13 @@ struct Contestant {
   std::optional<ColdStart> cold_start;
   double peak_rss_mb = 0;
 
-  bool may_run() const { return status == Status::ok || status == Status::inconclusive; }
+  bool may_run() const { return runoff::may_run(status); }
+  // If not, its threads, cold start, memory and size are unknown: the fields hold its client's.
+  bool runs_here() const { return runtime != "remote"; }
+  // Its server does not tell its model's time, so a whole round trip stands for that.
+  bool includes_transport() const {
+    return is_service && !heats.empty() && !heats[0].timed_by_service;
+  }
   // Which nodes ran on the CPU though another device was asked for, in words; or "".
   std::string cpu_fallback() const;
   const std::optional<Latency>& latency_at(Boundary boundary) const {
@@ -201,6 +204,9 @@ struct Verdict {
   std::vector<std::string> undecided;
   std::map<std::string, std::string> by_device;
   std::string text;
+  std::vector<Shortfall> ruled_out;
+  // Of `capacity`: the point that wins.
+  std::optional<size_t> point;
 };
 
 struct TimedSample {
@@ -223,6 +229,7 @@ struct WorkloadRecord {
   std::vector<std::string> input_files;
   bool synthetic_inputs = true;
   int64_t samples = 0;
+  int64_t batch = 1;
   int64_t distinct_shapes = 1;
   bool fixed_shapes = true;
   std::vector<TimedSample> timed_samples;
@@ -248,6 +255,10 @@ struct MethodRecord {
   std::optional<int64_t> runs;
   std::optional<int64_t> warmup;
   double elapsed_s = 0;
+  std::vector<Requirement> requirements;
+  Preference prefer = Preference::latency;
+
+  bool compares_means() const { return prefer == Preference::throughput; }
 };
 
 // Each as a number of CPUs, averaged over the race.
@@ -274,6 +285,7 @@ struct Result {
   // At the boundary that decides, and at the other if it was timed too.
   std::vector<Comparison> comparisons;
   std::vector<Comparison> other_comparisons;
+  std::optional<Capacity> capacity;
   Verdict verdict;
   std::vector<std::string> warnings;
 

@@ -26,6 +26,7 @@ constexpr auto catalog = std::to_array<RuntimeFacts>({
      .packages = "torch onnx onnxscript",
      .needs_torch_form = true,
      .converts_precision = true},
+    {.name = "remote", .host = Host::server, .converts_precision = true, .open = open_remote},
     {.name = "command", .host = Host::program, .converts_precision = true},
 });
 

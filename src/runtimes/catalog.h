@@ -12,6 +12,7 @@ enum class Host {
   built_in,  // In the C++ worker, always there.
   library,   // In the C++ worker, from a shared library.
   python,    // In the Python worker.
+  server,    // Somewhere else, behind the C++ worker's client.
   program,   // The user's own worker.
 };
 
@@ -28,6 +29,9 @@ struct RuntimeFacts {
   // Whether it can compute in another precision than the model is stored in.
   bool converts_precision = false;
   std::unique_ptr<Runtime> (*open)(const Path& library) = nullptr;
+
+  // Whether it can be looked for, or takes a spec that says where it is.
+  bool can_be_found() const { return host != Host::server && host != Host::program; }
 };
 
 // In the order of the default rows.

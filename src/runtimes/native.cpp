@@ -52,7 +52,7 @@ class Native : public Runtime {
   std::string version() const override { return RUNOFF_VERSION; }
 
   InEffect load(const LoadOptions& options) override {
-    engine::Options settings{.threads = options.threads};
+    engine::Options settings{.threads = options.pool_threads()};
     for (const auto& [key, value] : options.options) {
       if (key == "instruction_set") {
         settings.instruction_set = value;
@@ -81,6 +81,14 @@ class Native : public Runtime {
     return {.threads = options.threads,
             .flush_denormals = os::flushes_denormals(),
             .settings = {{"instruction_set", engine_->instruction_set()}}};
+  }
+
+  std::unique_ptr<Runtime> share() override {
+    auto other = std::make_unique<Native>();
+    other->engine_ = engine_->share();
+    other->input_order_ = input_order_;
+    other->outputs_ = outputs_;
+    return other;
   }
 
   std::unique_ptr<Call> bind(TensorSet inputs) override {

@@ -148,6 +148,13 @@ class OnnxRuntime : public Runtime {
     });
   }
 
+  std::unique_ptr<Runtime> share() override {
+    auto other = std::make_unique<OnnxRuntime>(library_);
+    other->session_ = session_;
+    other->ask_for_outputs(options_.outputs);
+    return other;
+  }
+
   std::unique_ptr<Call> bind(TensorSet inputs) override {
     return std::make_unique<BoundCall>(*this, std::move(inputs));
   }
@@ -182,7 +189,7 @@ class OnnxRuntime : public Runtime {
     const auto owner =
         api_.create<ort::Options, ort::CreateSessionOptions, ort::ReleaseSessionOptions>();
     ort::Options* settings = owner.get();
-    api_.call<ort::SetIntraOpNumThreads>(settings, options.threads);
+    api_.call<ort::SetIntraOpNumThreads>(settings, options.pool_threads());
     api_.call<ort::SetInterOpNumThreads>(settings, 1);
     InEffect effect{.threads = options.threads, .settings = options.options};
     effect.settings.try_emplace(level_key, "all");
@@ -203,16 +210,20 @@ class OnnxRuntime : public Runtime {
     adjust(settings);
     session_ = api_.create<ort::Session, ort::CreateSession, ort::ReleaseSession>(
         env_.get(), options.model.c_str(), settings);
-    returned_ = options.outputs.size();
+    ask_for_outputs(options.outputs);
+    effect.flush_denormals = os::flushes_denormals();
+    effect.settings["provider"] = "CPUExecutionProvider";
+    return effect;
+  }
+
+  void ask_for_outputs(const std::vector<std::string>& names) {
+    returned_ = names.size();
     // A run must ask for some output, even where none can be returned.
-    output_names_ = options.outputs.empty() ? std::vector{first_output_name()} : options.outputs;
+    output_names_ = names.empty() ? std::vector{first_output_name()} : names;
     for (const std::string& name : output_names_) {
       output_pointers_.push_back(name.c_str());
     }
     outputs_.resize(output_names_.size());
-    effect.flush_denormals = os::flushes_denormals();
-    effect.settings["provider"] = "CPUExecutionProvider";
-    return effect;
   }
 
   // The session saves its graph too, which shows what each kernel stands for.
@@ -354,7 +365,7 @@ class OnnxRuntime : public Runtime {
   Api api_;
   Owned<ort::Env> env_;
   Owned<ort::Memory> memory_;
-  Owned<ort::Session> session_{nullptr, nullptr};
+  std::shared_ptr<ort::Session> session_;
   std::vector<std::string> output_names_;
   std::vector<const char*> output_pointers_;
   std::vector<ort::Value*> outputs_;

@@ -45,6 +45,13 @@ std::string without_source_lines(const std::string& message) {
 Properties properties_for(const LoadOptions& options) {
   Properties properties = {{"PERFORMANCE_HINT", "LATENCY"},
                            {threads_key, std::to_string(options.threads)}};
+  if (options.throughput_mode) {
+    properties["PERFORMANCE_HINT"] = "THROUGHPUT";
+    properties["PERFORMANCE_HINT_NUM_REQUESTS"] = std::to_string(options.instances);
+  } else if (options.shares_cores) {
+    // Each would pin its threads to the same first cores.
+    properties["ENABLE_CPU_PINNING"] = "NO";
+  }
   // Latency mode would stop at one thread a core, where the other runtimes take what they are
   // given.
   if (options.threads > os::describe_machine().physical_cores) {
@@ -90,12 +97,7 @@ class OpenVino : public Runtime {
       properties[precision_key] = "f32";
     }
     compile(model.get(), properties, std::make_index_sequence<max_property_strings>());
-    request_ =
-        create(api_.infer_request_free, api_.compiled_model_create_infer_request, compiled_.get());
-    for (const InputSignature& input : options.inputs) {
-      ports_.push_back(port(api_.compiled_model_input_by_name, compiled_.get(), input.name));
-    }
-    output_names_ = options.outputs;
+    make_request();
 
     // The properties are only hints, so what is in effect is read back.
     InEffect effect{.settings = properties};
@@ -108,6 +110,14 @@ class OpenVino : public Runtime {
     effect.threads = static_cast<int>(parse_integer(effect.settings[threads_key]).value_or(0));
     effect.flush_denormals = effect.settings[denormals_key] == "YES";
     return effect;
+  }
+
+  std::unique_ptr<Runtime> share() override {
+    auto other = std::make_unique<OpenVino>(library_);
+    other->options_ = options_;
+    other->compiled_ = compiled_;
+    other->make_request();
+    return other;
   }
 
   std::unique_ptr<Call> bind(TensorSet inputs) override {
@@ -129,6 +139,14 @@ class OpenVino : public Runtime {
   }
 
  private:
+  void make_request() {
+    request_ =
+        create(api_.infer_request_free, api_.compiled_model_create_infer_request, compiled_.get());
+    for (const InputSignature& input : options_.inputs) {
+      ports_.push_back(port(api_.compiled_model_input_by_name, compiled_.get(), input.name));
+    }
+  }
+
   Recording record(const TensorSet& inputs, const ProfileRequest& request) {
     const std::unique_ptr<Call> call = bind(inputs);
     ov::Reading now;
@@ -186,7 +204,7 @@ class OpenVino : public Runtime {
 
     TensorSet outputs() override {
       TensorSet named;
-      for (const std::string& name : runtime_.output_names_) {
+      for (const std::string& name : runtime_.options_.outputs) {
         named.push_back({name, runtime_.output(name)});
       }
       return named;
@@ -334,10 +352,9 @@ class OpenVino : public Runtime {
   ov::Api api_;
   std::map<DType, int> element_types_;
   Owned<ov::Core> core_{nullptr, nullptr};
-  Owned<ov::Compiled> compiled_{nullptr, nullptr};
+  std::shared_ptr<ov::Compiled> compiled_;
   Owned<ov::Request> request_{nullptr, nullptr};
   std::vector<Owned<ov::Port>> ports_;
-  std::vector<std::string> output_names_;
 };
 
 }  // namespace

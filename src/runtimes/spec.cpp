@@ -1,10 +1,12 @@
 #include "runtimes/spec.h"
 
 #include <set>
+#include <utility>
 
 #include "base/precision.h"
 #include "os/environment.h"
 #include "runtimes/catalog.h"
+#include "runtimes/endpoint.h"
 
 namespace runoff {
 namespace {
@@ -36,7 +38,8 @@ std::string with_home(const std::string& path) {
 
 void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) {
   const std::map<std::string, std::string*> plain = {
-      {"name", &spec.name}, {"model", &spec.model}, {"env", &spec.env}, {"exec", &spec.exec}};
+      {"name", &spec.name}, {"model", &spec.model}, {"env", &spec.env},
+      {"exec", &spec.exec}, {"url", &spec.url},     {"token_env", &spec.token_variable}};
   if (value.empty()) {
     throw InputError("{}= needs a value", key);
   }
@@ -56,6 +59,11 @@ void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) 
       throw InputError("threads= takes a number from 1 to {}", max_threads);
     }
     spec.threads = static_cast<int>(count);
+  } else if (key == "via") {
+    if (value != "http") {
+      throw InputError("via= takes only http");
+    }
+    spec.via_http = true;
   } else if (key == "mode" && spec.runtime == "torch") {
     if (value != "eager") {
       throw InputError("torch has only mode=eager");
@@ -64,10 +72,26 @@ void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) 
     spec.options[key.substr(4)] = value;
   } else {
     throw InputError(
-        "unknown key \"{}\"; the keys are name, device, precision, threads, model, env, exec and "
-        "opt.KEY",
+        "unknown key \"{}\"; the keys are name, device, precision, threads, model, env, exec, via, "
+        "url, token_env and opt.KEY",
         key);
   }
+}
+
+void settle_remote(RuntimeSpec& spec) {
+  if (spec.via_http || spec.threads || spec.device != "cpu") {
+    throw InputError(
+        "via=, threads= and device= do not apply to remote, whose server decides them");
+  }
+  Endpoint endpoint = parse_endpoint(spec.url);
+  if (!spec.model.empty()) {
+    if (!endpoint.model_path.empty()) {
+      throw InputError("url= names a model already; leave out model=");
+    }
+    endpoint.model_path = "/models/" + percent_encoded(std::exchange(spec.model, ""));
+  }
+  spec.url = endpoint.root + endpoint.model_path;
+  spec.device = remote_device;
 }
 
 Path last_part(const Path& path) {
@@ -77,7 +101,8 @@ Path last_part(const Path& path) {
 std::string default_name(const RuntimeSpec& spec) {
   std::vector<std::string> parts = {spec.runtime,
                                     last_part(spec.exec).stem().string(),
-                                    spec.device == "cpu" ? "" : spec.device,
+                                    spec.via_http ? "http" : "",
+                                    spec.device == "cpu" || !spec.url.empty() ? "" : spec.device,
                                     spec.precision == "fp32" ? "" : spec.precision,
                                     spec.threads ? text("{}t", *spec.threads) : "",
                                     last_part(spec.model).stem().string(),
@@ -106,6 +131,14 @@ RuntimeSpec parse_runtime_spec(const std::string& spec) {
     if ((host == Host::program) == parsed.exec.empty()) {
       throw InputError("exec=PATH goes with the runtime `command`, and only with it");
     }
+    if ((host == Host::server) == parsed.url.empty() ||
+        (host != Host::server && !parsed.token_variable.empty())) {
+      throw InputError(
+          "url=ADDRESS goes with the runtime `remote`; it and token_env= go only with it");
+    }
+    if (host == Host::server) {
+      settle_remote(parsed);
+    }
     if (!parsed.env.empty() && host != Host::library && host != Host::python) {
       throw InputError("env= does not apply to {}", parsed.runtime);
     }
@@ -114,7 +147,8 @@ RuntimeSpec parse_runtime_spec(const std::string& spec) {
     }
     return parsed;
   } catch (const InputError& error) {
-    throw InputError("-r {}: {}", spec, error.what());
+    // An address may have been refused for the secret in it.
+    throw InputError("-r {}: {}", spec.substr(0, spec.find(",url=")), error.what());
   }
 }
 

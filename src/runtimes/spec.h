@@ -10,6 +10,8 @@ namespace runoff {
 
 inline constexpr int max_threads = 4096;
 inline constexpr size_t max_contestants = 64;
+// The device of a `remote` row, which the protocol does not tell.
+inline constexpr const char* remote_device = "remote";
 
 struct RuntimeSpec {
   std::string runtime;
@@ -21,6 +23,13 @@ struct RuntimeSpec {
   std::string env;
   std::string exec;
   std::map<std::string, std::string> options;
+  // Behind a server that is started for this row.
+  bool via_http = false;
+  // For `remote`, whose `model=` is a name on the server, and so ends up in here.
+  std::string url;
+  std::string token_variable;
+
+  bool is_service() const { return via_http || !url.empty(); }
 };
 
 // Without `name=`, the name is the runtime plus whatever sets the row apart.

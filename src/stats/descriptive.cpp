@@ -28,7 +28,11 @@ double quantile(std::span<const double> sorted, double fraction) {
   const double position = fraction * static_cast<double>(sorted.size() - 1);
   const auto below = static_cast<size_t>(position);
   const size_t above = std::min(below + 1, sorted.size() - 1);
-  return std::lerp(sorted[below], sorted[above], position - static_cast<double>(below));
+  const double part = position - static_cast<double>(below);
+  if (std::isinf(sorted[above])) {
+    return part == 0 ? sorted[below] : sorted[above];
+  }
+  return std::lerp(sorted[below], sorted[above], part);
 }
 
 int64_t samples_needed(double fraction) {

@@ -9,8 +9,8 @@ add_library(runoff_python_worker STATIC python_worker.cpp python_files.inc)
 target_include_directories(runoff_python_worker PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(runoff_python_worker PUBLIC runoff_os)
 
-add_library(runoff_worker STATIC client.cpp launch.cpp messages.cpp server.cpp tensor_file.cpp
-                                 timing_loop.cpp)
+add_library(runoff_worker STATIC client.cpp drive.cpp instances.cpp launch.cpp messages.cpp server.cpp
+                                 tensor_file.cpp timing_loop.cpp)
 target_link_libraries(runoff_worker PUBLIC runoff_runtimes runoff_python_worker dependency::json)
 set_source_files_properties(client.cpp messages.cpp server.cpp PROPERTIES
                             COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

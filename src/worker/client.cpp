@@ -63,12 +63,36 @@ void from_json(const Json& json, Outputs& outputs) {
 }
 
 void audit_call(const CallTimes& times, int64_t wall_ns) {
-  const double claimed_ns = static_cast<double>(times.copy_in_ns) +
-                            static_cast<double>(times.model_ns) +
-                            static_cast<double>(times.copy_out_ns);
-  if (times.model_ns <= 0 || std::min(times.copy_in_ns, times.copy_out_ns) < 0 ||
-      claimed_ns > 1.01 * static_cast<double>(wall_ns) + 1e6) {
+  double claimed_ns = 0;
+  bool possible = times.model_ns > 0;
+  for (const int64_t part_ns : {times.copy_in_ns, times.model_ns, times.copy_out_ns,
+                                times.serialisation_ns, times.transport_ns}) {
+    claimed_ns += static_cast<double>(part_ns);
+    possible = possible && part_ns >= 0;
+  }
+  if (!possible || claimed_ns > 1.01 * static_cast<double>(wall_ns) + 1e6) {
     throw Error("the worker reported impossible times for a request");
+  }
+}
+
+void audit_log(const DriveRequest& request, const DriveLog& log, int64_t wall_ns) {
+  const int64_t count = std::ssize(log.due_ns);
+  const auto within = [](const std::vector<int64_t>& values, int64_t end) {
+    return std::ranges::all_of(values, [&](int64_t value) { return value >= 0 && value < end; });
+  };
+  const int64_t latest_ns = wall_ns + wall_ns / 100 + 1'000'000;
+  bool possible =
+      request.arrivals_ns.empty()
+          ? count >= std::max<int64_t>(request.min_requests, 1) && count <= request.max_requests
+          : log.due_ns == request.arrivals_ns;
+  possible = possible && std::ssize(log.start_ns) == count && std::ssize(log.end_ns) == count &&
+             within(log.due_ns, latest_ns) && within(log.end_ns, latest_ns) &&
+             within(log.lag_ns, latest_ns) && within(log.unanswered, count);
+  for (int64_t index = 0; possible && index < count; ++index) {
+    possible = log.due_ns[index] <= log.start_ns[index] && log.start_ns[index] <= log.end_ns[index];
+  }
+  if (!possible) {
+    throw Error("the worker reported impossible times, or other requests than it was asked for");
   }
 }
 
@@ -76,7 +100,7 @@ void audit_call(const CallTimes& times, int64_t wall_ns) {
 
 Worker::Worker(const os::Command& command, std::optional<double> timeout_s, Progress& progress)
     : process_(command), timeout_s_(timeout_s), progress_(progress) {
-  const Json greeting = receive("start-up", greeting_limit_s);
+  const Json greeting = receive("start-up", timeout_s_.value_or(greeting_limit_s));
   within_protocol("greeting", [&] {
     throw_if_error(greeting);
     if (greeting.at("protocol") != protocol_version) {
@@ -85,6 +109,11 @@ Worker::Worker(const os::Command& command, std::optional<double> timeout_s, Prog
     }
     version_ = one_line(greeting.value("version", ""), 40);
     greeting.at("capabilities").at("ops").get_to(ops_);
+    for (const auto& capability : greeting["capabilities"].items()) {
+      if (capability.value() == true) {
+        flags_.push_back(capability.key());
+      }
+    }
   });
 }
 
@@ -92,8 +121,20 @@ bool Worker::offers(const std::string& op) const {
   return std::ranges::count(ops_, op) != 0;
 }
 
-Json Worker::receive(const std::string& activity, double usual_limit_s) {
-  const double limit_s = timeout_s_.value_or(usual_limit_s);
+bool Worker::can(const std::string& capability) const {
+  return std::ranges::count(flags_, capability) != 0;
+}
+
+bool Worker::is_sound() {
+  try {
+    is_owed_reply_ = is_owed_reply_ || process_.receive(0).has_value();
+  } catch (const Error&) {
+    is_owed_reply_ = true;
+  }
+  return !is_owed_reply_ && !process_.ending();
+}
+
+Json Worker::receive(const std::string& activity, double limit_s) {
   const double deadline_s = os::now_s() + limit_s;
   for (double left_s = limit_s; left_s > 0; left_s = deadline_s - os::now_s()) {
     try {
@@ -113,15 +154,17 @@ Json Worker::receive(const std::string& activity, double usual_limit_s) {
 }
 
 template <class Reply>
-Reply Worker::ask(const std::string& op, Json request, double usual_limit_s) {
+Reply Worker::ask(const std::string& op, Json request, double usual_limit_s, double planned_s) {
   if (!offers(op)) {
     throw Error("the worker does not offer `{}`", op);
   }
   request["id"] = ++last_id_;
   request["op"] = op;
+  is_owed_reply_ = true;
   process_.send(serialise_message(request));
-  const Json reply = receive("`" + op + "`", usual_limit_s);
+  const Json reply = receive("`" + op + "`", timeout_s_ ? *timeout_s_ + planned_s : usual_limit_s);
   return within_protocol("reply to `" + op + "`", [&] {
+    is_owed_reply_ = reply.value("id", Json()) != last_id_;
     throw_if_error(reply);
     if (reply.at("id") != last_id_) {
       throw Error("the worker answered another request than it was asked");
@@ -137,14 +180,14 @@ double Worker::limit_for_calls_s(double calls, double duration_s) const {
 }
 
 InEffect Worker::load(const LoadOptions& options) {
-  return ask<InEffect>("load", options, open_limit_s);
+  auto effect = ask<InEffect>("load", options, open_limit_s);
+  version_ = effect.version.empty() ? version_ : one_line(effect.version, 40);
+  return effect;
 }
 
-TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file, bool timed) {
-  Json request = {{"inputs", inputs}, {"output_file", output_file.string()}};
-  if (timed) {
-    request["timed"] = true;
-  }
+TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file, Json request) {
+  request["inputs"] = inputs;
+  request["output_file"] = output_file.string();
   const int64_t start_ns = os::now_ns();
   auto outputs = ask<Outputs>("infer", std::move(request), limit_for_calls_s(1, 0));
   const int64_t wall_ns = os::now_ns() - start_ns;
@@ -167,11 +210,16 @@ TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file
 }
 
 TensorSet Worker::infer(const PlacedSample& inputs, const Path& output_file) {
-  return exchange(inputs, output_file, false).outputs;
+  return exchange(inputs, output_file, Json::object()).outputs;
 }
 
-TimedAnswer Worker::infer_timed(const PlacedSample& inputs, const Path& output_file) {
-  return exchange(inputs, output_file, true);
+TimedAnswer Worker::infer_timed(const PlacedSample& inputs, const Path& output_file,
+                                bool in_place) {
+  Json request = {{"timed", true}};
+  if (in_place) {
+    request["in_place"] = true;
+  }
+  return exchange(inputs, output_file, std::move(request));
 }
 
 bool Worker::release(const Path& input_file) {
@@ -197,6 +245,20 @@ SliceTimes Worker::time(const SliceRequest& request) {
       std::max(slowest_call_s_, 1e-9 * static_cast<double>(std::ranges::max(times.samples_ns)) /
                                     static_cast<double>(request.batch));
   return times;
+}
+
+DriveLog Worker::drive(const DriveRequest& request) {
+  const int64_t last_due_ns = request.arrivals_ns.empty() ? 0 : request.arrivals_ns.back();
+  const double limit_s =
+      limit_for_calls_s(static_cast<double>(request.untimed + request.min_requests),
+                        static_cast<double>(request.duration_ns) * 1e-9) +
+      static_cast<double>(last_due_ns + 2 * request.timeout_ns) * 1e-9;
+  // The user's limit is for silence beyond the length of the load.
+  const double planned_s = static_cast<double>(last_due_ns + request.duration_ns) * 1e-9;
+  const int64_t start_ns = os::now_ns();
+  auto log = ask<DriveLog>("drive", request, limit_s, planned_s);
+  audit_log(request, log, os::now_ns() - start_ns);
+  return log;
 }
 
 Recording Worker::profile(const PlacedSample& inputs, const ProfileRequest& request) {
@@ -229,6 +291,12 @@ void Worker::audit(const SliceRequest& request, const SliceTimes& times, double 
   if (count < std::max<int64_t>(request.min_samples, 1) || count > request.max_samples ||
       times.untimed_ns < 0 || times.overhead_ns < 0 || std::ranges::min(times.samples_ns) <= 0) {
     throw Error("the worker reported impossible times, or another number than it was asked for");
+  }
+  if (!times.model_ns.empty() &&
+      !std::ranges::equal(times.model_ns, times.samples_ns, [](int64_t part_ns, int64_t whole_ns) {
+        return part_ns > 0 && part_ns <= whole_ns;
+      })) {
+    throw Error("the service claims more time for its model than a whole request took");
   }
   auto claimed_ns = static_cast<double>(times.untimed_ns);
   for (const int64_t sample : times.samples_ns) {

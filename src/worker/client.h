@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "os/process.h"
+#include "worker/drive.h"
 #include "worker/tensor_file.h"
 #include "worker/timing_loop.h"
 
@@ -27,24 +28,33 @@ class Worker {
 
   const std::string& version() const { return version_; }
   bool offers(const std::string& op) const;
+  // Whether it has a flag of this name among its capabilities.
+  bool can(const std::string& capability) const;
+  // False once it has died, hung or broken the protocol. A failure that it reported leaves it
+  // sound.
+  bool is_sound();
   os::Process& process() { return process_; }
 
   InEffect load(const LoadOptions& options);
   // The outputs are copies. `output_file` is this worker's alone.
   TensorSet infer(const PlacedSample& inputs, const Path& output_file);
-  TimedAnswer infer_timed(const PlacedSample& inputs, const Path& output_file);
+  // `in_place` spares the copies that stand for an application's.
+  TimedAnswer infer_timed(const PlacedSample& inputs, const Path& output_file,
+                          bool in_place = false);
   // False if the worker does not offer it.
   bool release(const Path& input_file);
   void bind(const std::vector<PlacedSample>& samples);
   SliceTimes time(const SliceRequest& request);
+  DriveLog drive(const DriveRequest& request);
   Recording profile(const PlacedSample& inputs, const ProfileRequest& request);
   Placement placement(const PlacedSample& inputs, const Path& folder);
 
  private:
-  nlohmann::json receive(const std::string& activity, double usual_limit_s);
+  nlohmann::json receive(const std::string& activity, double limit_s);
   template <class Reply>
-  Reply ask(const std::string& op, nlohmann::json request, double usual_limit_s);
-  TimedAnswer exchange(const PlacedSample& inputs, const Path& output_file, bool timed);
+  Reply ask(const std::string& op, nlohmann::json request, double usual_limit_s,
+            double planned_s = 0);
+  TimedAnswer exchange(const PlacedSample& inputs, const Path& output_file, nlohmann::json request);
   double limit_for_calls_s(double calls, double duration_s) const;
   void audit(const SliceRequest& request, const SliceTimes& times, double wall_ns);
 
@@ -53,6 +63,8 @@ class Worker {
   Progress& progress_;
   std::string version_;
   std::vector<std::string> ops_;
+  std::vector<std::string> flags_;
+  bool is_owed_reply_ = false;
   int64_t last_id_ = 0;
   double slowest_call_s_ = 0;
   int slices_unaccounted_ = 0;

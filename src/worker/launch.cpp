@@ -20,6 +20,9 @@ Launch launch_for(const RuntimeSpec& spec, const Path& scratch) {
   if (facts.host == Host::built_in) {
     return {{{self.string(), "worker", spec.runtime}}, self};
   }
+  if (facts.host == Host::server) {
+    return {{{self.string(), "worker", spec.runtime}}, spec.url};
+  }
   if (facts.host == Host::library) {
     const Path library = find_runtime_library(module, facts.wheel_folder, spec.env);
     if (library.empty()) {
@@ -46,7 +49,7 @@ Launch launch_for(const RuntimeSpec& spec, const Path& scratch) {
 }  // namespace
 
 Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch) {
-  if (spec.device != "cpu" && find_runtime(spec.runtime).host != Host::program) {
+  if (spec.device != "cpu" && find_runtime(spec.runtime).can_be_found()) {
     throw UnavailableError(
         "device {} cannot be used: this version runs {} on the CPU only; "
         "leave out device=",
@@ -54,6 +57,11 @@ Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch) {
   }
   Launch launch = launch_for(spec, scratch);
   launch.command.variables.merge(worker_variables(threads));
+  if (spec.via_http) {
+    std::vector<std::string>& arguments = launch.command.arguments;
+    arguments.insert(arguments.begin(),
+                     {os::own_executable().string(), "worker", service_worker, scratch.string()});
+  }
   return launch;
 }
 

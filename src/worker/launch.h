@@ -6,6 +6,9 @@
 
 namespace runoff {
 
+// `runoff worker service FOLDER COMMAND...` puts the worker of that command behind a server.
+inline constexpr const char* service_worker = "service";
+
 struct Launch {
   os::Command command;
   // The library, interpreter or program that was found.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/json_depth.h"
+
 namespace runoff {
 namespace {
 
@@ -29,24 +31,6 @@ TensorType type_in(const Json& json) {
     throw Error("\"{}\" is not one of the protocol's types", name);
   }
   return {*dtype, whole_numbers(json.at("shape"))};
-}
-
-// The JSON library's own hook for this takes time quadratic in the length of an array of objects.
-void require_shallow(const std::string& line) {
-  int depth = 0;
-  bool quoted = false;
-  for (size_t at = 0; at < line.size(); ++at) {
-    const char letter = line[at];
-    if (letter == '"') {
-      quoted = !quoted;
-    } else if (quoted) {
-      at += letter == '\\' ? 1 : 0;
-    } else if (letter == ']' || letter == '}') {
-      --depth;
-    } else if ((letter == '[' || letter == '{') && ++depth > max_message_depth) {
-      throw Error("sent a message nested more than {} deep", max_message_depth);
-    }
-  }
 }
 
 Json step_json(const RecordedStep& step) {
@@ -90,7 +74,9 @@ RecordedSample sample_in(const Json& json, size_t steps) {
 }  // namespace
 
 Json parse_message(const std::string& line) {
-  require_shallow(line);
+  if (is_nested_past(line, max_message_depth)) {
+    throw Error("sent a message nested more than {} deep", max_message_depth);
+  }
   Json message = Json::parse(line, nullptr, false);
   if (!message.is_object()) {
     throw Error("sent a line that is not a JSON object: {}", one_line(line, 80));
@@ -119,6 +105,17 @@ void to_json(Json& json, const LoadOptions& options) {
           {"optimize", options.optimize},    {"fixed_shapes", options.fixed_shapes},
           {"options", options.options},      {"inputs", Json::array()},
           {"outputs", options.outputs}};
+  if (options.instances > 1) {
+    json["instances"] = options.instances;
+    json["throughput_mode"] = options.throughput_mode;
+  }
+  if (options.shares_cores) {
+    json["shares_cores"] = true;
+  }
+  if (!options.url.empty()) {
+    json["url"] = options.url;
+    json["token_variable"] = options.token_variable;
+  }
   if (options.for_placement) {
     json["for_placement"] = true;
   }
@@ -137,6 +134,11 @@ void from_json(const Json& json, LoadOptions& options) {
   json.at("fixed_shapes").get_to(options.fixed_shapes);
   json.at("options").get_to(options.options);
   json.at("outputs").get_to(options.outputs);
+  options.instances = convert<int>(json.value("instances", 1.0));
+  options.throughput_mode = json.value("throughput_mode", false);
+  options.shares_cores = json.value("shares_cores", false);
+  options.url = json.value("url", "");
+  options.token_variable = json.value("token_variable", "");
   options.for_placement = json.value("for_placement", false);
   for (const Json& input : json.at("inputs")) {
     options.inputs.push_back({input.at("name").get<std::string>(), type_in(input),
@@ -149,6 +151,9 @@ void to_json(Json& json, const InEffect& effect) {
   if (!effect.precision.empty()) {
     json["precision"] = effect.precision;
   }
+  if (!effect.version.empty()) {
+    json["version"] = effect.version;
+  }
   if (effect.flush_denormals) {
     json["flush_denormals"] = *effect.flush_denormals;
   }
@@ -157,6 +162,9 @@ void to_json(Json& json, const InEffect& effect) {
 void from_json(const Json& json, InEffect& effect) {
   effect.device = json.value("device", "cpu");
   effect.precision = json.value("precision", "");
+  if (const Json version = json.value("version", Json()); version.is_string()) {
+    effect.version = version.get<std::string>();
+  }
   effect.threads = convert<int>(json.value("threads", 0.0));
   if (const Json flush = json.value("flush_denormals", Json()); !flush.is_null()) {
     effect.flush_denormals = flush.get<bool>();
@@ -191,22 +199,60 @@ void to_json(Json& json, const SliceTimes& times) {
   json = {{"untimed_ns", times.untimed_ns},
           {"samples_ns", times.samples_ns},
           {"overhead_ns", times.overhead_ns}};
+  if (!times.model_ns.empty()) {
+    json["model_ns"] = times.model_ns;
+  }
 }
 
 void from_json(const Json& json, SliceTimes& times) {
   times = {whole_number(json.at("untimed_ns")), whole_numbers(json.at("samples_ns")),
-           whole_number(json.at("overhead_ns"))};
+           whole_number(json.at("overhead_ns")),
+           whole_numbers(json.value("model_ns", Json::array()))};
 }
 
 void to_json(Json& json, const CallTimes& times) {
   json = {{"copy_in_ns", times.copy_in_ns},
           {"model_ns", times.model_ns},
           {"copy_out_ns", times.copy_out_ns}};
+  if (times.serialisation_ns > 0) {
+    json["serialisation_ns"] = times.serialisation_ns;
+    json["transport_ns"] = times.transport_ns;
+  }
 }
 
 void from_json(const Json& json, CallTimes& times) {
   times = {whole_number(json.at("copy_in_ns")), whole_number(json.at("model_ns")),
-           whole_number(json.at("copy_out_ns"))};
+           whole_number(json.at("copy_out_ns")),
+           whole_number(json.value("serialisation_ns", Json(0))),
+           whole_number(json.value("transport_ns", Json(0)))};
+}
+
+void to_json(Json& json, const DriveRequest& request) {
+  json = {{"callers", request.callers},           {"untimed", request.untimed},
+          {"min_requests", request.min_requests}, {"max_requests", request.max_requests},
+          {"duration_ns", request.duration_ns},   {"arrivals_ns", request.arrivals_ns},
+          {"timeout_ns", request.timeout_ns}};
+}
+
+void from_json(const Json& json, DriveRequest& request) {
+  request = {whole_number(json.at("callers")),      whole_number(json.at("untimed")),
+             whole_number(json.at("min_requests")), whole_number(json.at("max_requests")),
+             whole_number(json.at("duration_ns")),  whole_numbers(json.at("arrivals_ns")),
+             whole_number(json.at("timeout_ns"))};
+}
+
+void to_json(Json& json, const DriveLog& log) {
+  json = {{"due_ns", log.due_ns},
+          {"start_ns", log.start_ns},
+          {"end_ns", log.end_ns},
+          {"unanswered", log.unanswered},
+          {"lag_ns", log.lag_ns}};
+}
+
+void from_json(const Json& json, DriveLog& log) {
+  log = {whole_numbers(json.at("due_ns")), whole_numbers(json.at("start_ns")),
+         whole_numbers(json.at("end_ns")), whole_numbers(json.at("unanswered")),
+         whole_numbers(json.at("lag_ns"))};
 }
 
 void to_json(Json& json, const ProfileRequest& request) {

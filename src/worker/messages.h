@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "runtimes/recording.h"
+#include "worker/drive.h"
 #include "worker/tensor_file.h"
 #include "worker/timing_loop.h"
 
@@ -30,6 +31,10 @@ void to_json(Json& json, const SliceTimes& times);
 void from_json(const Json& json, SliceTimes& times);
 void to_json(Json& json, const CallTimes& times);
 void from_json(const Json& json, CallTimes& times);
+void to_json(Json& json, const DriveRequest& request);
+void from_json(const Json& json, DriveRequest& request);
+void to_json(Json& json, const DriveLog& log);
+void from_json(const Json& json, DriveLog& log);
 void to_json(Json& json, const ProfileRequest& request);
 void from_json(const Json& json, ProfileRequest& request);
 void to_json(Json& json, const Recording& recording);

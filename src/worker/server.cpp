@@ -32,14 +32,59 @@ class Buffers {
   std::vector<Buffer> held_;
 };
 
+// Notes how much of each round trip a service gives to its model.
+class NotedCall : public Call {
+ public:
+  NotedCall(std::unique_ptr<Call> call, std::vector<int64_t>& model_ns)
+      : call_(std::move(call)), model_ns_(model_ns) {}
+
+  void run() override {
+    call_->run();
+    model_ns_.push_back(call_->service_times().value_or(ServiceTimes()).model_ns);
+  }
+  TensorSet outputs() override { return call_->outputs(); }
+
+ private:
+  std::unique_ptr<Call> call_;
+  std::vector<int64_t>& model_ns_;
+};
+
+// To bind for a service is to encode, and to fetch its outputs is to decode.
+CallTimes split_round_trip(const CallTimes& own, const std::optional<ServiceTimes>& theirs) {
+  const int64_t coding_ns = std::max<int64_t>(own.copy_in_ns + own.copy_out_ns, 1);
+  const ServiceTimes server = theirs.value_or(ServiceTimes());
+  const int64_t transport_ns = own.model_ns - server.serialisation_ns - server.copy_in_ns -
+                               server.model_ns - server.copy_out_ns;
+  if (!theirs || transport_ns <= 0) {
+    return {.model_ns = own.model_ns, .serialisation_ns = coding_ns};
+  }
+  return {server.copy_in_ns, server.model_ns, server.copy_out_ns,
+          coding_ns + server.serialisation_ns, transport_ns};
+}
+
 class Server {
  public:
-  explicit Server(std::unique_ptr<Runtime> runtime) : runtime_(std::move(runtime)) {}
+  explicit Server(const OpenRuntime& open) : instances_(open), runtime_(&instances_.first()) {}
+
+  Json greeting(const std::string& name) const {
+    Json ops = {"load", "infer", "bind", "time", "release", "drive"};
+    if (!runtime_->is_service()) {
+      ops.push_back("profile");
+      ops.push_back("placement");
+    }
+    return {{"runtime", name},
+            {"version", runtime_->version()},
+            {"capabilities",
+             {{"ops", ops},
+              {"max_in_flight", 1},
+              {"rereads_inputs", true},
+              {"throughput_mode", !runtime_->is_service()}}}};
+  }
 
   Json answer(const Json& request) {
     const auto op = request.at("op").get<std::string>();
     if (op == "load" && !loaded_) {
-      Json reply = runtime_->load(request.get<LoadOptions>());
+      Json reply = instances_.load(request.get<LoadOptions>());
       loaded_ = true;
       return reply;
     }
@@ -47,14 +92,14 @@ class Server {
       return request.value("timed", false) ? infer_timed(request) : infer(request);
     }
     if (op == "bind" && loaded_) {
-      bound_.clear();
-      for (const Json& sample : request.at("samples")) {
-        bound_.push_back(bind(sample));
-      }
+      bind_samples(request.at("samples"));
       return Json::object();
     }
     if (op == "time") {
-      return time_slice(bound_, request.get<SliceRequest>());
+      return time(request.get<SliceRequest>());
+    }
+    if (op == "drive") {
+      return instances_.drive(samples_, request.get<DriveRequest>());
     }
     if (op == "release") {
       inputs_.release(request.at("file").get<std::string>());
@@ -85,8 +130,29 @@ class Server {
     return recording;
   }
 
-  std::unique_ptr<Call> bind(const Json& inputs) {
-    return runtime_->bind(inputs_.read(inputs.get<PlacedSample>()));
+  void bind_samples(const Json& samples) {
+    bound_.clear();
+    samples_.clear();
+    for (const Json& sample : samples) {
+      std::unique_ptr<Call> call =
+          runtime_->bind(samples_.emplace_back(inputs_.read(sample.get<PlacedSample>())));
+      if (runtime_->is_service()) {
+        call = std::make_unique<NotedCall>(std::move(call), noted_ns_);
+      }
+      bound_.push_back(std::move(call));
+    }
+  }
+
+  SliceTimes time(const SliceRequest& request) {
+    noted_ns_.clear();
+    SliceTimes times = time_slice(bound_, request);
+    if (!noted_ns_.empty() && std::ranges::min(noted_ns_) > 0) {
+      times.model_ns.resize(times.samples_ns.size());
+      for (int64_t call = request.untimed; call < std::ssize(noted_ns_); ++call) {
+        times.model_ns.at((call - request.untimed) / request.batch) += noted_ns_[call];
+      }
+    }
+    return times;
   }
 
   PlacedSample write_outputs(const Json& request, const TensorSet& outputs) {
@@ -97,20 +163,25 @@ class Server {
   }
 
   Json infer(const Json& request) {
-    const std::unique_ptr<Call> call = bind(request.at("inputs"));
+    const std::unique_ptr<Call> call = runtime_->bind(inputs_of(request));
     call->run();
     return {{"outputs", write_outputs(request, call->outputs())}};
   }
 
   Json infer_timed(const Json& request) {
     TensorSet inputs = inputs_of(request);
+    const bool copies = !runtime_->is_service() && !request.value("in_place", false);
     const int64_t start_ns = os::now_ns();
-    const std::unique_ptr<Call> call = runtime_->bind(input_buffers_.copy(std::move(inputs)));
+    const std::unique_ptr<Call> call =
+        runtime_->bind(copies ? input_buffers_.copy(std::move(inputs)) : std::move(inputs));
     const int64_t bound_ns = os::now_ns();
     call->run();
     const int64_t run_ns = os::now_ns();
-    const TensorSet outputs = output_buffers_.copy(call->outputs());
-    const CallTimes times{bound_ns - start_ns, run_ns - bound_ns, os::now_ns() - run_ns};
+    const TensorSet outputs = copies ? output_buffers_.copy(call->outputs()) : call->outputs();
+    CallTimes times{bound_ns - start_ns, run_ns - bound_ns, os::now_ns() - run_ns};
+    if (runtime_->is_service()) {
+      times = split_round_trip(times, call->service_times());
+    }
     return {{"outputs", write_outputs(request, outputs)}, {"times", times}};
   }
 
@@ -118,7 +189,10 @@ class Server {
   Buffers output_buffers_;
   TensorReader inputs_;
   std::map<std::string, TensorWriter> outputs_;
-  std::unique_ptr<Runtime> runtime_;
+  Instances instances_;
+  Runtime* runtime_;
+  std::vector<TensorSet> samples_;
+  std::vector<int64_t> noted_ns_;
   std::vector<std::unique_ptr<Call>> bound_;
   bool loaded_ = false;
 };
@@ -140,19 +214,10 @@ Json reply_or_error(const std::function<Json()>& work) {
 
 }  // namespace
 
-void serve_worker(const std::string& name, const std::function<std::unique_ptr<Runtime>()>& open) {
+void serve_worker(const std::string& name, const OpenRuntime& open) {
   os::ParentChannel channel;
   std::optional<Server> server;
-  Json greeting = reply_or_error([&] {
-    std::unique_ptr<Runtime> runtime = open();
-    const std::string version = runtime->version();
-    server.emplace(std::move(runtime));
-    return Json{{"runtime", name},
-                {"version", version},
-                {"capabilities",
-                 {{"ops", {"load", "infer", "bind", "time", "release", "profile", "placement"}},
-                  {"max_in_flight", 1}}}};
-  });
+  Json greeting = reply_or_error([&] { return server.emplace(open).greeting(name); });
   greeting["protocol"] = protocol_version;
   channel.send(serialise_message(greeting));
   while (server) {

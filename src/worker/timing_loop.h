@@ -25,6 +25,8 @@ struct SliceTimes {
   int64_t untimed_ns = 0;
   std::vector<int64_t> samples_ns;
   int64_t overhead_ns = 0;
+  // From a service that says how much of each sample was its model's.
+  std::vector<int64_t> model_ns;
 };
 
 // The worker's share of a request.
@@ -32,6 +34,8 @@ struct CallTimes {
   int64_t copy_in_ns = 0;
   int64_t model_ns = 0;
   int64_t copy_out_ns = 0;
+  int64_t serialisation_ns = 0;
+  int64_t transport_ns = 0;
 };
 
 using Clock = int64_t (*)();

@@ -302,6 +302,21 @@ size_t Workload::sample_bytes(size_t index) const {
   return bytes;
 }
 
+// A lone axis may as well hold one item's values, unless the model leaves its size open.
+int64_t Workload::batch() const {
+  std::set<int64_t> sizes;
+  for (const std::vector<Shape>& sample : shapes) {
+    for (size_t input = 0; input < sample.size(); ++input) {
+      const auto& declared = inputs[input].dimensions;
+      if (sample[input].size() > 1 ||
+          (sample[input].size() == 1 && declared && !declared->at(0).known())) {
+        sizes.insert(sample[input][0]);
+      }
+    }
+  }
+  return sizes.size() == 1 ? std::max<int64_t>(*sizes.begin(), 1) : 1;
+}
+
 // ONNX Runtime can fix only the dimensions that have a name.
 bool Workload::can_fix_shapes() const {
   return shapes.size() == 1 && std::ranges::all_of(inputs, [](const ValueInfo& input) {

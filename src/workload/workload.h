@@ -60,6 +60,8 @@ struct Workload {
   bool synthetic() const { return !generated.empty(); }
   bool has_expected() const { return !expected.empty() || !corpus->expected(0).empty(); }
   bool has_processing() const { return corpus->is_raw() || processing.task != Task::none; }
+  // The items in a call: the size that the inputs share on their first axis, or else 1.
+  int64_t batch() const;
   // Whether every runtime can be told to specialise for one set of shapes.
   bool can_fix_shapes() const;
 };

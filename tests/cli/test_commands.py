@@ -9,7 +9,7 @@ import onnx
 import pytest
 from scenes import DIGIT_IMAGES, DIGITS, FLOAT, edited_digits, node, save_model
 
-COMMANDS = ("bench", "check", "export", "run", "inspect", "doctor")
+COMMANDS = ("bench", "check", "capacity", "export", "run", "serve", "inspect", "doctor")
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -123,7 +123,8 @@ def test_inspect_names_the_operators_that_native_lacks(runoff, tmp_path):
 
 
 def test_doctor_starts_each_runtime(runoff):
-    runtimes = runoff.result("doctor")["runtimes"]
+    *runtimes, remote = runoff.result("doctor")["runtimes"]
+    assert (remote["name"], remote["ready"]) == ("remote", True)
     assert [row["name"] for row in runtimes] == ["native", "onnxruntime", "openvino", "torch"]
     assert all(row["ready"] and row["version"] and row["devices"] == ["cpu"] for row in runtimes)
 

@@ -6,11 +6,12 @@ target_include_directories(seeded PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(seeded PUBLIC runoff_base)
 
 set(engine_links seeded runoff_engine runoff_onnx)
+set(kserve_links seeded runoff_kserve)
 set(message_links seeded runoff_worker)
 set(npy_links seeded runoff_npy)
 set(npz_links seeded runoff_npy)
 set(profile_links seeded runoff_race)
-set(runtime_spec_links seeded runoff_runtimes)
+set(runtime_spec_links seeded runoff_runtimes runoff_result)
 set(source_links seeded runoff_sources)
 
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)

@@ -18,18 +18,6 @@ namespace {
 constexpr size_t max_groups = 4096;
 constexpr int first_private_descriptor = 10;
 
-void close_descriptors_from(int first) {
-#ifdef SYS_close_range
-  if (syscall(SYS_close_range, first, ~0U, 0) == 0) {
-    return;
-  }
-#endif
-  const long limit = std::min(sysconf(_SC_OPEN_MAX), 65536L);
-  for (int descriptor = first; descriptor < limit; ++descriptor) {
-    close(descriptor);
-  }
-}
-
 // Runs in a fork that never execs, so it may not allocate.
 [[noreturn]] void guard(int pipe) {
   setsid();
@@ -56,6 +44,18 @@ void close_descriptors_from(int first) {
 }
 
 }  // namespace
+
+void close_descriptors_from(int first) {
+#ifdef SYS_close_range
+  if (syscall(SYS_close_range, first, ~0U, 0) == 0) {
+    return;
+  }
+#endif
+  const long limit = std::min(sysconf(_SC_OPEN_MAX), 65536L);
+  for (int descriptor = first; descriptor < limit; ++descriptor) {
+    close(descriptor);
+  }
+}
 
 Pipe make_pipe() {
   std::array<int, 2> ends{};

@@ -38,5 +38,7 @@ struct Pipe {
 
 // Both ends close on exec, and are numbered above those that a child is given.
 Pipe make_pipe();
+// Safe between fork and exec.
+void close_descriptors_from(int first);
 
 }  // namespace runoff::os

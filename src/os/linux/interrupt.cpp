@@ -10,6 +10,7 @@ namespace {
 
 std::atomic<int> last_signal = 0;
 std::atomic<bool> pending = false;
+thread_local bool is_catching_thread = false;
 
 void on_signal(int number) {
   last_signal = number;
@@ -18,7 +19,13 @@ void on_signal(int number) {
 
 }  // namespace
 
+void ignore_broken_pipes() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
 void catch_interrupts() {
+  is_catching_thread = true;
   struct sigaction action {};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
@@ -28,16 +35,19 @@ void catch_interrupts() {
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {
     sigaction(SIGHUP, &action, nullptr);
   }
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  ignore_broken_pipes();
   // An inherited SIG_IGN would discard the workers' exit statuses.
   std::signal(SIGCHLD, SIG_DFL);
 }
 
 void throw_if_interrupted() {
-  if (pending.exchange(false)) {
+  if (is_catching_thread && pending.exchange(false)) {
     throw Interrupted();
   }
+}
+
+void forget_interrupts() {
+  last_signal = 0;
 }
 
 void exit_if_interrupted() {

@@ -24,6 +24,7 @@ namespace {
 
 constexpr int request_descriptor = 3;
 constexpr int reply_descriptor = 4;
+constexpr int exec_error_descriptor = 5;
 constexpr const char* request_variable = "RUNOFF_REQUEST_FD";
 constexpr const char* reply_variable = "RUNOFF_REPLY_FD";
 constexpr size_t tail_bytes = 8192;
@@ -159,6 +160,12 @@ struct Process::State {
     return ending.has_value();
   }
 
+  void write_some() {
+    const ssize_t written = write(requests.get(), unsent.data(), unsent.size());
+    const bool broken = written < 0 && errno != EAGAIN;
+    unsent.erase(0, broken ? unsent.size() : std::max<ssize_t>(written, 0));
+  }
+
   // Moves data through whichever pipes are ready. False if none was.
   bool pump(double timeout_s) {
     std::array<pollfd, 3> pipes{{{replies.get(), POLLIN, 0},
@@ -175,9 +182,7 @@ struct Process::State {
     }
     tail.erase(0, tail.size() - std::min(tail.size(), tail_bytes));
     if (pipes[2].revents != 0) {
-      const ssize_t written = write(requests.get(), unsent.data(), unsent.size());
-      const bool broken = written < 0 && errno != EAGAIN;
-      unsent.erase(0, broken ? unsent.size() : std::max<ssize_t>(written, 0));
+      write_some();
     }
     return true;
   }
@@ -204,9 +209,12 @@ Process::Process(const Command& command) : state_(std::make_unique<State>()) {
     dup2(output.write_end.get(), STDERR_FILENO);
     dup2(requests.read_end.get(), request_descriptor);
     dup2(replies.write_end.get(), reply_descriptor);
+    dup3(exec_error.write_end.get(), exec_error_descriptor, O_CLOEXEC);
+    // A server's sockets would otherwise stay open for as long as the child lives.
+    close_descriptors_from(exec_error_descriptor + 1);
     execve(argv[0], argv.data(), envp.data());
     const char code = static_cast<char>(errno);
-    write_all(exec_error.write_end.get(), {&code, 1});
+    write_all(exec_error_descriptor, {&code, 1});
     _exit(127);
   }
 
@@ -226,6 +234,7 @@ Process::~Process() = default;
 
 void Process::send(const std::string& line) {
   state_->unsent += line + "\n";
+  state_->write_some();
 }
 
 std::optional<std::string> Process::receive(double timeout_s) {

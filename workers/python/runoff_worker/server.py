@@ -34,7 +34,7 @@ def serve(channel: Channel, runtime: str) -> None:
         channel.send(greeting | _failure(unavailable))
         return
     server = Server(adapter)
-    capabilities = {"ops": list(server.operations), "max_in_flight": 1}
+    capabilities = {"ops": list(server.operations), "max_in_flight": 1, "rereads_inputs": True}
     channel.send(greeting | {"version": adapter.version(), "capabilities": capabilities})
     for line in channel.lines():
         channel.send(server.answer(line))

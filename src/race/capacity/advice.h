@@ -1,0 +1,10 @@
+// The recommendation of `runoff capacity`, in words.
+#pragma once
+
+#include "result/result.h"
+
+namespace runoff {
+
+Verdict decide_capacity(const Result& result);
+
+}  // namespace runoff
