@@ -62,7 +62,9 @@ TimedAnswer Instance::infer(std::span<const TensorSet> requests) {
     places[input].file = memory_->path().string();
     std::byte* next = memory_->bytes().data() + places[input].offset;
     for (const TensorSet& request : requests) {
-      next = std::ranges::copy(request[input].tensor.bytes(), next).out;
+      // GCC 12 makes std::ranges::copy from constant bytes a loop over single ones.
+      const Bytes bytes = request[input].tensor.bytes();
+      next = std::copy_n(bytes.data(), bytes.size(), next);
     }
   }
   return worker_.infer_timed(places, folder_.path() / "outputs", true);
