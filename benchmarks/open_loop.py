@@ -2,9 +2,9 @@
 
 .venv/bin/python benchmarks/open_loop.py
 
-A worker takes 10 ms for each of 200 requests that come every 20 ms, but 410 ms for one. Each request
-behind the stall waits 10 ms less than the one before, so the latencies are 410, 400, ... 20 ms, and
-10 ms for the other 160.
+A worker takes 10 ms for each of 200 requests that come every 20 ms, but 410 ms for one. Each
+request behind the stall waits 10 ms less than the one before, so the latencies are 410, 400, ...
+20 ms, and 10 ms for the other 160.
 """
 
 import json

@@ -187,9 +187,7 @@ def main() -> None:
     parser.add_argument("--time", type=float, default=120, help="seconds of overload")
     options, others = parser.parse_known_args()
     report = soak(options.time, *others)
-    print(
-        f"It answers {report.capacity:.0f}/s, and was offered {report.offered:.0f} sound ones a second"
-    )
+    print(f"It answers {report.capacity:.0f}/s, and was offered {report.offered:.0f}/s")
     for (kind, status), count in sorted(report.replies.items()):
         print(f"{count:8} {kind} {status or 'unread'}")
     print("Memory, MB, every 10 s:", *(f"{size:.1f}" for size in report.memory_mb[::10]))

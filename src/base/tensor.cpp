@@ -5,6 +5,10 @@
 
 namespace runoff {
 
+std::byte* copy_bytes(Bytes bytes, std::byte* target) {
+  return std::copy_n(bytes.data(), bytes.size(), target);
+}
+
 std::shared_ptr<std::byte> allocate_aligned(size_t bytes) {
   if (bytes > max_allocation_bytes) {
     throw InputError("a buffer of {} is past the limit of 64 GiB",
@@ -66,7 +70,7 @@ Tensor Tensor::from_bytes(TensorType type, Bytes bytes, std::shared_ptr<const vo
 
 Tensor Tensor::clone() const {
   Tensor copy(dtype(), shape());
-  std::ranges::copy(bytes(), copy.data());
+  copy_bytes(bytes(), copy.data());
   return copy;
 }
 

@@ -29,6 +29,8 @@ inline constexpr uint64_t max_allocation_bytes = uint64_t{1} << 36U;
 
 // Uninitialised, aligned memory. Throws InputError past max_allocation_bytes.
 std::shared_ptr<std::byte> allocate_aligned(size_t bytes);
+// Returns the end of the copy. In GCC 12, std::ranges::copy would take them one at a time.
+std::byte* copy_bytes(Bytes bytes, std::byte* target);
 
 struct TensorType {
   DType dtype = DType::undefined;

@@ -83,7 +83,7 @@ Tensor join_output(const std::string& name, const std::vector<TensorSet>& sample
   Tensor joined(whole.dtype, whole.shape);
   std::byte* next = joined.data();
   for (const Tensor& part : parts) {
-    next = std::ranges::copy(part.bytes(), next).out;
+    next = copy_bytes(part.bytes(), next);
   }
   return joined;
 }

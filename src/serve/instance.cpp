@@ -21,6 +21,9 @@ Instance::Instance(const ServedModel& model, const Path& scratch, Progress& prog
     throw UnavailableError("device {} was asked for, but the worker runs on {}", model.load.device,
                            one_line(effect_.device, 40));
   }
+  if (worker_.can("keeps_output_file")) {
+    outputs_ = std::make_unique<os::SharedMemory>(folder_.path() / "outputs", 1);
+  }
   for (int call = 0; model.warm_up && call < warm_up_calls; ++call) {
     if (static_cast<double>(infer({&*model.warm_up, 1}).times.model_ns) > long_first_call_ns) {
       break;
@@ -62,9 +65,7 @@ TimedAnswer Instance::infer(std::span<const TensorSet> requests) {
     places[input].file = memory_->path().string();
     std::byte* next = memory_->bytes().data() + places[input].offset;
     for (const TensorSet& request : requests) {
-      // GCC 12 makes std::ranges::copy from constant bytes a loop over single ones.
-      const Bytes bytes = request[input].tensor.bytes();
-      next = std::copy_n(bytes.data(), bytes.size(), next);
+      next = copy_bytes(request[input].tensor.bytes(), next);
     }
   }
   return worker_.infer_timed(places, folder_.path() / "outputs", true);

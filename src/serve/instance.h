@@ -31,6 +31,8 @@ class Instance {
   Worker worker_;
   InEffect effect_;
   std::unique_ptr<os::SharedMemory> memory_;
+  // The worker makes it longer as it writes.
+  std::unique_ptr<os::SharedMemory> outputs_;
   int64_t files_made_ = 0;
   int64_t files_held_ = 0;
   size_t bytes_held_ = 0;

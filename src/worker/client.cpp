@@ -185,6 +185,22 @@ InEffect Worker::load(const LoadOptions& options) {
   return effect;
 }
 
+// Pages that stay mapped count towards this process's memory, so only small outputs do.
+TensorSet Worker::read_outputs(const PlacedSample& places) {
+  constexpr uint64_t most_bytes_mapped = uint64_t{1} << 20U;
+  if (!can("keeps_output_file") || places.empty() ||
+      places.back().offset + places.back().type.byte_size() > most_bytes_mapped) {
+    return TensorReader().read(places);
+  }
+  try {
+    return outputs_.read(places);
+  } catch (const Error&) {
+    // The file has grown.
+    outputs_ = {};
+    return outputs_.read(places);
+  }
+}
+
 TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file, Json request) {
   request["inputs"] = inputs;
   request["output_file"] = output_file.string();
@@ -198,7 +214,7 @@ TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file
     place.file = output_file.string();
   }
   try {
-    TensorSet tensors = TensorReader().read(outputs.places);
+    TensorSet tensors = read_outputs(outputs.places);
     for (NamedTensor& output : tensors) {
       output.tensor = output.tensor.clone();
     }

@@ -55,6 +55,7 @@ class Worker {
   Reply ask(const std::string& op, nlohmann::json request, double usual_limit_s,
             double planned_s = 0);
   TimedAnswer exchange(const PlacedSample& inputs, const Path& output_file, nlohmann::json request);
+  TensorSet read_outputs(const PlacedSample& places);
   double limit_for_calls_s(double calls, double duration_s) const;
   void audit(const SliceRequest& request, const SliceTimes& times, double wall_ns);
 
@@ -64,6 +65,7 @@ class Worker {
   std::string version_;
   std::vector<std::string> ops_;
   std::vector<std::string> flags_;
+  TensorReader outputs_;
   bool is_owed_reply_ = false;
   int64_t last_id_ = 0;
   double slowest_call_s_ = 0;

@@ -17,7 +17,7 @@ class Buffers {
       if (held_[index].size < bytes.size() || !held_[index].memory) {
         held_[index] = {allocate_aligned(bytes.size()), bytes.size()};
       }
-      std::ranges::copy(bytes, held_[index].memory.get());
+      copy_bytes(bytes, held_[index].memory.get());
       tensor = Tensor::view(tensor.type(), held_[index].memory.get());
     }
     return tensors;
@@ -78,6 +78,7 @@ class Server {
              {{"ops", ops},
               {"max_in_flight", 1},
               {"rereads_inputs", true},
+              {"keeps_output_file", true},
               {"throughput_mode", !runtime_->is_service()}}}};
   }
 
