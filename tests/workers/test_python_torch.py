@@ -236,3 +236,31 @@ def test_outputs_are_sent_row_major_whatever_their_strides():
         2,
         4,
     ]
+
+
+def test_a_function_can_say_that_its_weights_are_seeded(code):
+    body = "net = torch.nn.Linear(2, 2); net.seeded_weights = True; return net, torch.ones(2)"
+    built = sources.build(code(body), Dependencies())
+    assert built.seeded_weights
+    assert "seeded" in built.warnings[0]
+
+
+class Scans(torch.nn.Module):
+    def forward(self, x):
+        torch._check_tensor_all(x != 9)
+        return *x.cummax(1), *x.cummin(-1), *x[:1].nan_to_num().long().cummax(0)
+
+
+def test_running_extremes_are_exported_with_their_ties_and_nans(tmp_path):
+    import onnxruntime
+
+    torch.manual_seed(0)
+    x = torch.randint(0, 4, (3, 7, 9)).float()
+    x[torch.rand(x.shape) < 0.1] = torch.nan
+    call, inputs = split_arguments((x,), {}, ["x"])
+    subject = to_onnx.Subject(Scans(), call, inputs, [*"abcdef"], writes_to_inputs=False)
+    (tmp_path / "out").mkdir()
+    assert to_onnx.export_to_onnx(subject, None, tmp_path / "out", print).exporter == "torch.export"
+    session = onnxruntime.InferenceSession(tmp_path / "out" / to_onnx.ONNX_FILE)
+    for got, want in zip(session.run(None, {"x": x.numpy()}), Scans()(x), strict=True):
+        torch.testing.assert_close(torch.from_numpy(got), want, equal_nan=True, rtol=0, atol=0)

@@ -121,6 +121,8 @@ def _by_torch_export(subject: Subject, opset: int | None, file: Path) -> int:
     import onnx
     from onnxscript import ir
 
+    from runoff_worker.pytorch.translations import TRANSLATIONS
+
     axes = subject.axes
     # All inputs arrive in one parameter of `forward`.
     dynamic = (tuple(axes.get(name) for name in subject.inputs),) if axes else None
@@ -131,6 +133,7 @@ def _by_torch_export(subject: Subject, opset: int | None, file: Path) -> int:
         output_names=subject.output_names,
         opset_version=opset,
         dynamic_shapes=dynamic,
+        custom_translation_table=TRANSLATIONS,
         dynamo=True,
         verbose=False,
     )

@@ -57,6 +57,9 @@ class Built:
 
     def use_seeded_weights(self, reason: str, cure: str) -> None:
         make_seeded_weights_realistic(self.module, self.args[0])
+        self.label_as_seeded(reason, cure)
+
+    def label_as_seeded(self, reason: str, cure: str) -> None:
         self.seeded_weights = True
         self.warnings.append(
             f"The weights are seeded, so the predictions mean nothing: {reason}; {cure}."

@@ -35,6 +35,8 @@ def build(source: Source) -> Built:
     built.import_folders = folders
     if source.weights:
         load_weights(built.module, source.weights)
+    elif getattr(built.module, "seeded_weights", False) is True:
+        built.label_as_seeded(f"{source.part}() says so", "give --weights")
     return built
 
 
