@@ -13,15 +13,16 @@ add_subdirectory(worker)
 add_subdirectory(sources)
 runoff_layer(stats LINKS runoff_base dependency::boost_math)
 runoff_layer(result LINKS runoff_graph runoff_os dependency::json)
-runoff_layer(race FOLDERS capacity LINKS runoff_result runoff_stats runoff_sources runoff_worker
-                                         runoff_workload runoff_engine)
-runoff_layer(report LINKS runoff_result runoff_workload)
-runoff_favour_build_time(runoff_stats runoff_result runoff_race runoff_report)
+runoff_layer(race FOLDERS capacity compare
+             LINKS runoff_result runoff_stats runoff_sources runoff_worker runoff_workload runoff_engine)
+runoff_layer(report FOLDERS charts formats LINKS runoff_result runoff_stats runoff_workload)
+runoff_layer(suite LINKS runoff_race dependency::toml)
+runoff_favour_build_time(runoff_stats runoff_result runoff_race runoff_report runoff_suite)
 add_subdirectory(serve)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(runoff ${cli_sources})
-target_link_libraries(runoff PRIVATE runoff_serve runoff_report dependency::cli11)
+target_link_libraries(runoff PRIVATE runoff_serve runoff_suite runoff_report dependency::cli11)
 runoff_favour_build_time(runoff)
 # The commands' files use the same names.
 set_target_properties(runoff PROPERTIES UNITY_BUILD OFF

@@ -32,6 +32,7 @@ runoff_test(worker runoff_worker)
 runoff_test(sources runoff_sources)
 runoff_test(stats runoff_stats)
 runoff_test(race runoff_race)
+runoff_test(suite runoff_suite)
 runoff_test(report runoff_report runoff_race)
 
 if(RUNOFF_FUZZ)

@@ -20,7 +20,7 @@ LINES = [
     "sources",
     "result stats",
     "report race",
-    "serve",
+    "serve suite",
     "cli",
 ]
 HEIGHT = {folder: height for height, line in enumerate(LINES) for folder in line.split()}

@@ -6,7 +6,8 @@ build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev
 test_packages=(libgtest-dev libgmock-dev python3 python3-venv git openssl)
 lint_packages=(clang-format clang-tidy)
 # OpenCV, which Ultralytics imports, needs libgl1.
-heavy_packages=(clang libclang-rt-dev libgl1 g++-aarch64-linux-gnu qemu-user)
+heavy_packages=(clang libclang-rt-dev libgl1 g++-aarch64-linux-gnu qemu-user chromium
+  openssh-client openssh-server)
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 fail() { say "$*"; exit 2; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 
 namespace runoff {
@@ -36,6 +37,9 @@ size_t printable_length(std::string_view rest) {
 }
 
 std::string three_digits(double value, std::string_view unit) {
+  if (std::isnan(value)) {
+    return "-";
+  }
   const int decimals = value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
   return text("{:.{}f} {}", value, decimals, unit);
 }
@@ -157,6 +161,31 @@ std::string one_line(std::string_view raw, size_t limit) {
   return line;
 }
 
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || contains("_-+=,./:@", std::string(1, letter));
+  };
+  return !word.empty() && std::ranges::all_of(word, is_plain)
+             ? word
+             : "'" + join(split(word, '\''), "'\\''") + "'";
+}
+
+std::string safe_file_name(std::string_view words) {
+  constexpr size_t longest = 40;
+  std::string name;
+  for (const char letter : one_line(words, longest)) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= 0x80 || std::isalnum(byte) != 0 ||
+        (!name.empty() && contains("._@", {&letter, 1}))) {
+      name += letter;
+    } else if (!name.empty() && name.back() != '-') {
+      name += '-';
+    }
+  }
+  name.erase(name.find_last_not_of("-.") + 1);
+  return name.empty() ? "unnamed" : name;
+}
+
 size_t display_width(std::string_view utf8) {
   return utf8.size() - static_cast<size_t>(std::ranges::count_if(utf8, is_continuation));
 }
@@ -181,7 +210,7 @@ std::string format_bytes(double bytes) {
   if (bytes >= 999.5e3) {
     return three_digits(bytes / 1e6, "MB");
   }
-  return bytes >= 1e3 ? three_digits(bytes / 1e3, "kB") : text("{:.0f} B", bytes);
+  return bytes < 1e3 ? text("{:.0f} B", bytes) : three_digits(bytes / 1e3, "kB");
 }
 
 }  // namespace runoff

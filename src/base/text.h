@@ -41,10 +41,14 @@ std::optional<int64_t> parse_integer(std::string_view digits);
 std::string printable(std::string_view raw);
 // `printable` on a single line of at most `limit` characters.
 std::string one_line(std::string_view raw, size_t limit);
+// Quoted, if need be, so that a POSIX shell takes it as one word.
+std::string shell_word(const std::string& word);
+// At most 40 characters, with a hyphen for each run of those that a file's name should not hold.
+std::string safe_file_name(std::string_view words);
 // Columns that UTF-8 text takes, counting one for each code point.
 size_t display_width(std::string_view utf8);
 
-// Three significant digits and a unit: "21.4 ms", "118 MB".
+// Three significant digits and a unit: "21.4 ms", "118 MB". NaN is "-".
 std::string format_duration_ms(double milliseconds);
 std::string format_bytes(double bytes);
 

@@ -76,6 +76,7 @@ Action define(Options& options) {
   const auto command = std::make_shared<RaceCommand>();
   const auto load = std::make_shared<LoadSettings>();
   command->add_options(options);
+  command->reports.add_option(options);
   add_load_options(options, command->race, *load);
   add_verdict_options(options, command->race);
   command->job = [load](const RaceOptions& race, Progress& progress) {

@@ -23,17 +23,18 @@ struct CheckCommand {
     if (!locate && reproducers.empty()) {
       return check.run(arguments);
     }
-    protect_inputs("--json", check.json.name, check.race.subject, check.race.runtimes);
-    check.json.require_writable();
+    check.check_targets();
     ConsoleProgress progress;
     LocatedResult located = check_and_locate(check.race, reproducers, progress);
     progress.clear();
     located.result.command = arguments;
+    const auto document = [&] { return located_result_json(located.result, located.locations); };
     check.json.publish(
         [&](const Style& style) {
           return render_result(located.result, style) + render_locations(located.locations, style);
         },
-        [&] { return located_result_json(located.result, located.locations); });
+        document);
+    check.reports.write_result(document);
     return std::move(located.result);
   }
 };
@@ -42,6 +43,7 @@ Action define(Options& options) {
   const auto command = std::make_shared<CheckCommand>();
   command->check.race.timing = false;
   command->check.add_options(options);
+  command->check.reports.add_option(options);
   options.section("Locating");
   options.add_flag({"--locate", "", "Find the first node of each mismatch, and write a reproducer"},
                    command->locate);

@@ -36,6 +36,10 @@ void add_model_options(Options& options, SubjectOptions& subject) {
                         "An .onnx, .pt2, TorchScript or Ultralytics file; FILE.py:FUNCTION;\n"
                         "timm:NAME; torchvision:NAME; or hf:REPO[/FILE]"},
                        subject.model);
+  add_build_options(options, subject);
+}
+
+void add_build_options(Options& options, SubjectOptions& subject) {
   options.add({"--weights", "FILE", "Your own state dict for a PyTorch source"}, subject.weights);
   options.add_integer({"--opset", "N", "The ONNX opset to export a PyTorch source to"}, 1,
                       max_opset, [&](int64_t opset) { subject.opset = static_cast<int>(opset); });
@@ -75,6 +79,25 @@ void add_worker_options(Options& options, std::optional<int>& threads,
                        max_timeout_s, [&](double seconds) { timeout_s = seconds; });
 }
 
+void add_timing_options(Options& options, RaceOptions& race) {
+  options.section("Timing");
+  options.add_positive(
+      {"--time", "SECONDS", text("The budget for the whole race (default {:g})", default_budget_s)},
+      max_budget_s, [&](double seconds) { race.budget_s = seconds; });
+  options.add_integer({"--runs", "N", "Exactly N timed calls for each contestant, with no budget"},
+                      1, max_timed_calls, [&](int64_t calls) { race.runs = calls; });
+  options.add_integer({"--warmup", "N", "Exactly N warm-up calls for each worker"}, 0,
+                      max_timed_calls, [&](int64_t calls) { race.warmup = calls; });
+  options.add({"--boundary", "model|end-to-end",
+               "Which time decides (default: end to end, with processing or a service)"},
+              [&](const std::string& name) {
+                if (name != "model" && name != "end-to-end") {
+                  throw InputError("--boundary takes model or end-to-end, not \"{}\"", name);
+                }
+                race.boundary = name == "model" ? Boundary::model : Boundary::end_to_end;
+              });
+}
+
 void add_verdict_options(Options& options, RaceOptions& race) {
   options.section("Verdict");
   options.add_repeatable(
@@ -103,6 +126,10 @@ void add_json_option(Options& options, JsonTarget& json) {
 
 void RaceCommand::add_options(Options& options) {
   add_model_options(options, race.subject);
+  add_race_options(options);
+}
+
+void RaceCommand::add_race_options(Options& options) {
   add_input_options(options, race.subject);
   options.section("Contestants");
   options.add_repeatable({"-r,--runtime", "SPEC",
@@ -131,15 +158,29 @@ void RaceCommand::add_options(Options& options) {
               race.label);
 }
 
-Result RaceCommand::run(const std::vector<std::string>& arguments) const {
-  protect_inputs("--json", json.name, race.subject, race.runtimes);
+void check_targets(const JsonTarget& json, const ReportTargets& reports,
+                   const SubjectOptions& subject, const std::vector<std::string>& runtimes) {
+  protect_inputs("--json", json.name, subject, runtimes);
   json.require_writable();
+  for (const std::string& file : reports.files()) {
+    protect_inputs("-o", file, subject, runtimes);
+  }
+  reports.require_writable({json.name});
+}
+
+void RaceCommand::check_targets() const {
+  cli::check_targets(json, reports, race.subject, race.runtimes);
+}
+
+Result RaceCommand::run(const std::vector<std::string>& arguments) const {
+  check_targets();
   ConsoleProgress progress;
   Result result = job(race, progress);
   progress.clear();
   result.command = arguments;
   json.publish([&](const Style& style) { return render_result(result, style); },
                [&] { return result_json(result); });
+  reports.write_result([&] { return result_json(result); });
   return result;
 }
 

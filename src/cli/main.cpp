@@ -1,9 +1,10 @@
 // The runoff program: a command, or one of its own workers.
 #include "cli/commands.h"
-#include "cli/console.h"
+#include "cli/common.h"
 #include "os/interrupt.h"
 #include "runtimes/catalog.h"
 #include "serve/service.h"
+#include "suite/agent.h"
 #include "worker/launch.h"
 #include "worker/server.h"
 
@@ -33,10 +34,15 @@ int dispatch(const std::vector<std::string>& arguments) {
     return work(arguments);
   }
   os::catch_interrupts();
-  return parse_and_run(
-      {bench_command(), check_command(), profile_command(), capacity_command(), export_command(),
-       run_command(), serve_command(), inspect_command(), doctor_command()},
-      arguments);
+  // What `suite --host` starts over ssh.
+  if (arguments.size() == 2 && arguments[1] == "agent") {
+    suite::run_agent(run_bench);
+    return exit_done;
+  }
+  return parse_and_run({bench_command(), check_command(), profile_command(), capacity_command(),
+                        suite_command(), report_command(), compare_command(), export_command(),
+                        run_command(), serve_command(), inspect_command(), doctor_command()},
+                       arguments);
 }
 
 int complain(const std::string& message, int status) {

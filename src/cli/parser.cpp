@@ -78,6 +78,13 @@ void Options::add_required(const Option& option, std::string& target) {
       ->group(section_);
 }
 
+void Options::add_required(const Option& option, std::vector<std::string>& targets) {
+  app_.add_option(option.names, targets, option.help)
+      ->type_name(option.value_name)
+      ->required()
+      ->group(section_);
+}
+
 void Options::add_integer(const Option& option, int64_t least, int64_t most,
                           const std::function<void(int64_t)>& take) {
   add(option, [=, name = long_name(option)](const std::string& value) {
@@ -114,6 +121,18 @@ void Options::add_duration(const Option& option, const std::function<void(double
     }
     take(*time_ms);
   });
+}
+
+void parse_options(const std::function<void(Options&)>& define,
+                   const std::vector<std::string>& arguments) {
+  CLI::App app;
+  Options options(app);
+  define(options);
+  try {
+    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend() - 2));
+  } catch (const CLI::ParseError& error) {
+    throw InputError("{}; see `runoff {} --help`", error.what(), arguments[1]);
+  }
 }
 
 int parse_and_run(const std::vector<Command>& commands, const std::vector<std::string>& arguments) {

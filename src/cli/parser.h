@@ -37,6 +37,7 @@ class Options {
   void add_repeatable(const Option& option, const std::function<void(const std::string&)>& take);
   void add_repeatable(const Option& option, std::vector<std::string>& target);
   void add_required(const Option& option, std::string& target);
+  void add_required(const Option& option, std::vector<std::string>& targets);
   void add_integer(const Option& option, int64_t least, int64_t most,
                    const std::function<void(int64_t)>& take);
   // Above 0, and at most `most`.
@@ -58,6 +59,10 @@ struct Command {
   const char* examples;
   Action (*define)(Options&);
 };
+
+// Parses a command line, whose second word is the command, into the options that `define` adds.
+void parse_options(const std::function<void(Options&)>& define,
+                   const std::vector<std::string>& arguments);
 
 // Throws InputError for bad usage.
 int parse_and_run(const std::vector<Command>& commands, const std::vector<std::string>& arguments);

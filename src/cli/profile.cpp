@@ -20,6 +20,7 @@ struct ProfileCommand {
   ProfileOptions profile;
   std::optional<size_t> top = default_top;
   JsonTarget json;
+  ReportTargets reports;
   std::string trace;
 
   void add_options(Options& options) {
@@ -40,6 +41,7 @@ struct ProfileCommand {
                         [this](int64_t calls) { profile.warmup = calls; });
     add_processing_options(options, profile.subject);
     add_json_option(options, json);
+    reports.add_option(options);
     options.add({"--trace", "FILE", "Write a Chrome trace, for Perfetto or chrome://tracing"},
                 trace);
     options.add({"--top", "N|all", text("The lines of each table (default {})", default_top)},
@@ -55,8 +57,7 @@ struct ProfileCommand {
   }
 
   void check_targets() const {
-    protect_inputs("--json", json.name, profile.subject, profile.runtimes);
-    json.require_writable();
+    cli::check_targets(json, reports, profile.subject, profile.runtimes);
     if (trace.empty()) {
       return;
     }
@@ -65,6 +66,7 @@ struct ProfileCommand {
     }
     protect_inputs("--trace", trace, profile.subject, profile.runtimes);
     os::require_writable(trace);
+    reports.require_writable({trace});
     const auto resolved = [](const std::string& name) {
       return std::filesystem::weakly_canonical(std::filesystem::absolute(name));
     };
@@ -91,6 +93,7 @@ struct ProfileCommand {
     } else if (!trace.empty()) {
       progress.note(text("no contestant was profiled, so {} was not written", trace));
     }
+    reports.write_result([&] { return profile_json(result); });
     return has_failed(result) ? exit_check_failed : exit_done;
   }
 };

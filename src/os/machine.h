@@ -15,6 +15,7 @@ struct Machine {
   std::string architecture;
   std::string system;
   std::vector<std::string> gpus;
+  std::string gpu_driver;
   uint64_t memory_bytes = 0;
   // Within this process's affinity mask.
   int logical_cpus = 1;

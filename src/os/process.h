@@ -17,6 +17,8 @@ inline constexpr size_t max_line_bytes = size_t{16} << 20U;
 struct Command {
   std::vector<std::string> arguments;  // The first is the program's path.
   std::map<std::string, std::string> variables;
+  // For a program such as ssh: the lines go over its stdin and stdout.
+  bool talks_on_standard_streams = false;
 };
 
 // Everything here covers the child's own children too.
@@ -57,12 +59,18 @@ class ParentChannel {
  public:
   // Throws InputError if this process was not started by a Process.
   ParentChannel();
+  // Takes stdin and stdout over. What is printed afterwards goes to stderr.
+  static ParentChannel on_standard_streams();
 
+  // Whether receive() has something to go on, be it the end.
+  bool is_ready() const;
   // Nothing once the parent has closed its end.
   std::optional<std::string> receive();
   void send(const std::string& line) const;
 
  private:
+  ParentChannel(intptr_t requests, intptr_t replies) : requests_(requests), replies_(replies) {}
+
   intptr_t requests_;
   intptr_t replies_;
   std::string buffer_;

@@ -163,33 +163,39 @@ void Contest::thin_mixed_samples() {
   }
 }
 
-void Contest::time() {
+Schedule Contest::schedule() {
   thin_mixed_samples();
   for (const size_t index : timed_->indices()) {
     result_.workload.timed_samples.push_back(
         {workload_.corpus->name(index), workload_.shapes[workload_.shape_of_sample[index]]});
   }
-  const Schedule schedule{
-      .start_s = start_s_,
-      .budget_s = result_.method.budget_s,
-      // The default budget stretches until a slow model has an interval. A stated one does not.
-      .least_rounds = options_.budget_s ? 1 : 3,
-      .runs = options_.runs,
-      .warmup = options_.warmup,
-      .group = timed_->distinct_shapes().size() > 1 ? std::ssize(*timed_) : 1,
-      .end_to_end = times_requests(),
-      .processing_s = workload_.corpus->is_raw() ? timed_->preparation_s() : 0,
-      .boundary = result_.method.boundary,
-      .tie_margin = options_.tie_margin,
-      .seed = options_.subject.seed,
-      .by_mean = result_.method.compares_means(),
-      .may_win = [&](const Contestant& row) {
-        const std::vector<Requirement>& required = result_.method.requirements;
-        return required.empty() ||
-               find_shortfalls(row.name, figures_of(row, result_), required).empty();
-      }};
-  RealTrack track(field_, *timed_, seats_, result_.contestants);
-  run_heats(result_.contestants, track, schedule, progress_);
+  return {.start_s = start_s_,
+          .budget_s = result_.method.budget_s,
+          // The default budget stretches until a slow model has an interval. A stated one does not.
+          .least_rounds = options_.budget_s ? 1 : 3,
+          .runs = options_.runs,
+          .warmup = options_.warmup,
+          .group = timed_->distinct_shapes().size() > 1 ? std::ssize(*timed_) : 1,
+          .end_to_end = times_requests(),
+          .processing_s = workload_.corpus->is_raw() ? timed_->preparation_s() : 0,
+          .boundary = result_.method.boundary,
+          .tie_margin = options_.tie_margin,
+          .seed = options_.subject.seed,
+          .by_mean = result_.method.compares_means(),
+          .may_win = [&](const Contestant& row) {
+            const std::vector<Requirement>& required = result_.method.requirements;
+            return required.empty() ||
+                   find_shortfalls(row.name, figures_of(row, result_), required).empty();
+          }};
+}
+
+std::unique_ptr<Track> Contest::track() {
+  return std::make_unique<RealTrack>(field_, *timed_, seats_, result_.contestants);
+}
+
+void Contest::time() {
+  const Schedule plan = schedule();
+  run_heats(result_.contestants, *track(), plan, progress_);
 }
 
 }  // namespace runoff

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "race/race.h"
+#include "race/schedule.h"
 
 namespace runoff {
 
@@ -19,6 +20,9 @@ class Contest {
   // These two follow check().
   void find_placements();
   void time();
+  // The parts of time(), for a race against another contest. The first settles the timed samples.
+  Schedule schedule();
+  std::unique_ptr<Track> track();
   // Ends the workers that were kept for the first heat.
   void dismiss_workers();
 

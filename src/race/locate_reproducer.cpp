@@ -31,13 +31,6 @@ std::string spec_text(const Entry& entry) {
   return words;
 }
 
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || contains("_-+=,./:", std::string(1, letter));
-  };
-  return std::ranges::all_of(word, is_plain) ? word : "'" + join(split(word, '\''), "'\\''") + "'";
-}
-
 std::string command_text(const ReproducerRequest& request) {
   return text("runoff check {} -i {} --expected {} -r {} --threads {} --tolerance {}", model_name,
               data_name, data_name, shell_word(spec_text(request.contestant.entry())),

@@ -122,6 +122,7 @@ WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& opt
       .sha256 = onnx.empty() ? subject.files.torch->sha256 : os::file_sha256(onnx),
       .opset = subject.model.opset(),
       .precision = subject.survey.precision,
+      .producer = subject.model.producer,
       .input_files = options.inputs,
       .synthetic_inputs = workload.synthetic(),
       .samples = std::ssize(workload),

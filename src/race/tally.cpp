@@ -229,31 +229,31 @@ void Tally::remember(WorstInput input) {
 Agreement Tally::conclude() const {
   Agreement agreement{
       .inputs = inputs_, .worst = worst_, .labelled = static_cast<int64_t>(top1_accuracy_.whole)};
-  const auto add = [](std::vector<Score>& scores, const char* key, const char* title,
-                      const Share& share) {
+  const auto add = [&](std::vector<Score>& scores, const char* key, const Share& share) {
     if (share.whole > 0) {
-      scores.push_back({key, title, share.part / share.whole});
+      scores.push_back(
+          {key, score_title(key, &scores == &agreement.accuracy), share.part / share.whole});
     }
   };
   std::vector<Score>& scores = agreement.scores;
   if (processing_.task == Task::classify) {
-    add(scores, "top1", "top-1 agreement", first_);
-    add(scores, "top5", "top-5 agreement", second_);
+    add(scores, "top1", first_);
+    add(scores, "top5", second_);
   } else if (processing_.task == Task::detect) {
-    add(scores, "boxes_matched", "boxes matched", first_);
-    add(scores, "box_iou", "their IoU", second_);
+    add(scores, "boxes_matched", first_);
+    add(scores, "box_iou", second_);
   } else if (processing_.task == Task::segment) {
     // Masks that are one class throughout on both sides prove nothing.
     if (overlaps_.size() > 1) {
-      add(scores, "mask_iou", "mask IoU", {mean_share(overlaps_), 1});
-      add(scores, "pixels", "pixels alike", second_);
+      add(scores, "mask_iou", {mean_share(overlaps_), 1});
+      add(scores, "pixels", second_);
     }
   } else {
-    add(scores, "cosine", "mean cosine", first_);
-    add(scores, "least_cosine", "least cosine", second_);
+    add(scores, "cosine", first_);
+    add(scores, "least_cosine", second_);
   }
-  add(agreement.accuracy, "top1", "top-1 accuracy", top1_accuracy_);
-  add(agreement.accuracy, "top5", "top-5 accuracy", top5_accuracy_);
+  add(agreement.accuracy, "top1", top1_accuracy_);
+  add(agreement.accuracy, "top5", top5_accuracy_);
   return agreement;
 }
 

@@ -330,17 +330,6 @@ bool has_failed_under_load(const Result& result) {
 
 }  // namespace
 
-std::string interval_text(const Comparison& pair) {
-  if (!pair.low || !pair.high) {
-    return "one round, so no interval";
-  }
-  if (*pair.high > 100 * *pair.low) {
-    return "too few observations for a useful interval";
-  }
-  return text("{}95% interval {:.2f} to {:.2f}", pair.over_rounds ? "weaker " : "", *pair.low,
-              *pair.high);
-}
-
 Verdict decide(const Result& result) {
   Verdict verdict;
   std::vector<std::string> sentences;

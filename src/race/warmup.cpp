@@ -14,6 +14,8 @@ constexpr double most_warmup_s = 3;
 constexpr int least_windows_allowed = 6;
 // A call this long averages over enough noise for one window without a fall to settle it.
 constexpr double steady_call_s = 0.1;
+// For the report's chart.
+constexpr size_t most_calls_kept = 50;
 
 struct Window {
   double call_s;
@@ -22,6 +24,11 @@ struct Window {
 
 Window run_window(const TimeSlice& time, const SliceRequest& request, Heat& heat) {
   const SliceTimes times = time(request);
+  for (size_t call = 0; request.untimed == 0 && call < times.samples_ns.size() &&
+                        heat.warmup_ms.size() < most_calls_kept;
+       ++call) {
+    heat.warmup_ms.push_back(static_cast<double>(times.samples_ns[call]) * 1e-6);
+  }
   heat.warmup_calls += request.untimed + std::ssize(times.samples_ns);
   heat.clock_overhead_ns = static_cast<double>(times.overhead_ns);
   const std::vector<double> samples_ns(times.samples_ns.begin(), times.samples_ns.end());

@@ -14,26 +14,26 @@ constexpr size_t widest_cell = 48;
 // Running text that would be narrower starts on a line of its own.
 constexpr size_t narrowest_text = 40;
 
+std::string clipped(const std::string& words) {
+  return display_width(words) > widest_cell || contains(words, "\n") ? one_line(words, widest_cell)
+                                                                     : printable(words);
+}
+
 }  // namespace
 
-Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()) {
-  std::vector<Cell> headings;
+Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
   for (const Column& column : columns_) {
-    headings.push_back({column.heading, Tone::faint});
+    widths_.push_back(display_width(clipped(column.heading)));
   }
-  if (std::ranges::any_of(headings, [](const Cell& cell) { return !cell.words.empty(); })) {
-    add(headings);
-  }
+}
+
+bool Table::has_headings() const {
+  return std::ranges::any_of(columns_, [](const Column& one) { return !one.heading.empty(); });
 }
 
 void Table::add(std::vector<Cell> cells, Cell rest) {
   for (size_t index = 0; index < cells.size(); ++index) {
-    std::string& words = cells[index].words;
-    if (display_width(words) > widest_cell || contains(words, "\n")) {
-      words = one_line(words, widest_cell);
-    }
-    words = printable(words);
-    widths_.at(index) = std::max(widths_.at(index), display_width(words));
+    widths_.at(index) = std::max(widths_.at(index), display_width(clipped(cells[index].words)));
   }
   rows_.push_back({std::move(cells), std::move(rest)});
 }
@@ -68,7 +68,7 @@ std::string Table::render_row(const Row& row, const Style& style) const {
     }
   };
   for (size_t index = 0; index < row.cells.size(); ++index) {
-    const Cell& cell = row.cells[index];
+    const Cell cell{clipped(row.cells[index].words), row.cells[index].tone};
     const size_t padding = widths_[index] - display_width(cell.words);
     const bool right = columns_[index].align == Align::right;
     owed += gap + (right ? padding : 0);
@@ -94,7 +94,11 @@ std::string Table::render_row(const Row& row, const Style& style) const {
 }
 
 std::string Table::render(const Style& style) const {
-  std::string out;
+  Row headings;
+  for (const Column& column : columns_) {
+    headings.cells.push_back({column.heading, Tone::faint});
+  }
+  std::string out = has_headings() ? render_row(headings, style) : "";
   for (const Row& row : rows_) {
     out += render_row(row, style);
   }

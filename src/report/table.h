@@ -1,4 +1,4 @@
-// A table for the terminal, whose rows may end in running text instead of cells.
+// A table whose rows may end in running text instead of cells, and its form in a terminal.
 #pragma once
 
 #include "report/style.h"
@@ -19,7 +19,16 @@ struct Cell {
 
 class Table {
  public:
+  struct Row {
+    std::vector<Cell> cells;
+    Cell rest;
+  };
+
   explicit Table(std::vector<Column> columns);
+
+  const std::vector<Column>& columns() const { return columns_; }
+  const std::vector<Row>& rows() const { return rows_; }
+  bool has_headings() const;
 
   // `rest` follows the cells, wrapped to the terminal's width.
   void add(std::vector<Cell> cells, Cell rest = {});
@@ -29,11 +38,6 @@ class Table {
   std::string render(const Style& style) const;
 
  private:
-  struct Row {
-    std::vector<Cell> cells;
-    Cell rest;
-  };
-
   std::string render_row(const Row& row, const Style& style) const;
 
   std::vector<Column> columns_;

@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/table.h"
+#include "report/formats/formats.h"
+#include "report/summary.h"
 #include "report/terminal.h"
 
 namespace runoff {
@@ -29,7 +30,7 @@ Cell score_cell(const Agreement& agreement, const std::string& heading) {
 
 }  // namespace
 
-std::string render_agreement(const Result& result, const Style& style) {
+void add_agreement(const Result& result, const Style& style, Page& page) {
   std::vector<std::string> headings;
   int64_t inputs = 0;
   int64_t labelled = 0;
@@ -44,7 +45,7 @@ std::string render_agreement(const Result& result, const Style& style) {
     add_headings(row.agreement.value_or(Agreement()).accuracy, headings);
   }
   if (headings.empty()) {
-    return "";
+    return;
   }
   std::vector<Column> columns = {{text("{}, {}", result.workload.task, counted(inputs, "input"))}};
   if (labelled > 0 && labelled < inputs) {
@@ -54,7 +55,7 @@ std::string render_agreement(const Result& result, const Style& style) {
     columns.push_back({heading, Align::right});
   }
   Table table(columns);
-  std::string worst;
+  std::vector<std::string> worst;
   for (const Contestant& row : result.contestants) {
     if (!row.agreement || (row.agreement->scores.empty() && row.agreement->accuracy.empty())) {
       continue;
@@ -65,12 +66,19 @@ std::string render_agreement(const Result& result, const Style& style) {
     }
     table.add(cells);
     for (const WorstInput& input : row.agreement->worst) {
-      worst +=
-          style.paragraph(text("{} on {}: {}", row.name, input.name, input.detail), Tone::faint);
+      worst.push_back(text("{} on {}: {}", row.name, input.name, input.detail));
     }
   }
   table.fit(style, {"top-5 accuracy", "top-5 agreement"});
-  return table.render(style) + worst + "\n";
+  page.add(table);
+  page.add_paragraphs(worst, Tone::faint);
+}
+
+std::string render_agreement(const Result& result, const Style& style) {
+  Page part;
+  add_agreement(result, style, part);
+  const std::string out = to_terminal(part, style);
+  return out.empty() || out.ends_with("\n\n") ? out : out + "\n";
 }
 
 }  // namespace runoff

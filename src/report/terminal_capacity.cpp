@@ -4,8 +4,10 @@
 #include <set>
 #include <utility>
 
+#include "report/formats/formats.h"
+#include "report/summary.h"
 #include "report/terminal.h"
-#include "report/terminal_timing.h"
+#include "report/timing_tables.h"
 
 namespace runoff {
 namespace {
@@ -180,6 +182,8 @@ void add_row_notes(const Capacity& capacity, std::vector<std::string>& notes) {
   }
 }
 
+}  // namespace
+
 std::vector<std::string> capacity_notes(const Result& result) {
   const Capacity& capacity = *result.capacity;
   const auto any = [&](auto test) { return std::ranges::any_of(capacity.points, test); };
@@ -218,14 +222,17 @@ std::vector<std::string> capacity_notes(const Result& result) {
   return notes;
 }
 
-}  // namespace
+void add_capacity_tables(const Result& result, const Style& style, Page& page) {
+  page.add(sweep_table(result, style));
+  if (!result.capacity->findings.empty()) {
+    page.add(search_table(result, style));
+  }
+}
 
 std::string render_capacity(const Result& result, const Style& style) {
-  std::string out = render_heading(result, style) + "\n";
-  out += sweep_table(result, style).render(style) + "\n";
-  if (!result.capacity->findings.empty()) {
-    out += search_table(result, style).render(style) + "\n";
-  }
+  Page tables;
+  add_capacity_tables(result, style, tables);
+  std::string out = style.banner(heading_fields(result)) + "\n" + to_terminal(tables, style);
   out += style.paragraph(result.verdict.text, Tone::strong);
   for (const std::string& note : capacity_notes(result)) {
     out += style.paragraph(note, Tone::faint);

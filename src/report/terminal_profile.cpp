@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/terminal_timing.h"
+#include "report/summary.h"
 
 namespace runoff {
 namespace {
@@ -275,7 +275,7 @@ std::string render_sheet(const Sheet& sheet, const Style& style) {
   return out;
 }
 
-std::string render_absent(const Profile& profile, const Style& style) {
+Table absent_table(const Profile& profile) {
   Table table({{""}, {""}});
   for (size_t index = 0; index < profile.rows.size(); ++index) {
     const Contestant& row = profile.context.contestants[index];
@@ -288,8 +288,7 @@ std::string render_absent(const Profile& profile, const Style& style) {
                 {call + row.reason, Tone::faint});
     }
   }
-  const std::string lines = table.render(style);
-  return lines.empty() ? lines : lines + "\n";
+  return table;
 }
 
 // Explains the marks that the sheets use.
@@ -345,9 +344,7 @@ std::vector<std::string> footnotes(const Profile& profile, const std::vector<Sid
   return notes;
 }
 
-}  // namespace
-
-std::string render_profile(const Profile& profile, std::optional<size_t> top, const Style& style) {
+std::vector<Side> sides_of(const Profile& profile) {
   std::vector<Side> sides;
   for (size_t index = 0; index < profile.rows.size(); ++index) {
     const ProfiledRow& row = profile.rows[index];
@@ -356,15 +353,45 @@ std::string render_profile(const Profile& profile, std::optional<size_t> top, co
                        row.unprofiled_ms.value_or(0)});
     }
   }
+  return sides;
+}
+
+std::vector<Sheet> sheets_of(const std::vector<Side>& sides, std::optional<size_t> top) {
   std::vector<Side> with_nodes = sides;
   std::erase_if(with_nodes, [](const Side& side) { return side.breakdown->nodes.empty(); });
-  const std::vector<Sheet> sheets = {operator_sheet(sides, top), node_sheet(with_nodes, top)};
+  return {operator_sheet(sides, top), node_sheet(with_nodes, top)};
+}
 
-  std::string out = render_heading(profile.context, style) + "\n";
+}  // namespace
+
+void add_profile_tables(const Profile& profile, Page& page) {
+  constexpr size_t top = 15;
+  const std::vector<Side> sides = sides_of(profile);
+  const std::vector<Sheet> sheets = sheets_of(sides, top);
+  for (const Sheet& sheet : sheets) {
+    if (!sheet.sides.empty()) {
+      page.add(make_table(sheet, {0, sheet.sides.size(), widest_label, true}));
+    }
+  }
+  if (const Table absent = absent_table(profile); !absent.rows().empty()) {
+    page.add(absent);
+  }
+  if (!sides.empty()) {
+    page.add_paragraphs(legend(sheets), Tone::faint);
+    page.add_paragraphs(footnotes(profile, sides), Tone::faint);
+  }
+}
+
+std::string render_profile(const Profile& profile, std::optional<size_t> top, const Style& style) {
+  const std::vector<Side> sides = sides_of(profile);
+  const std::vector<Sheet> sheets = sheets_of(sides, top);
+  std::string out = style.banner(heading_fields(profile.context)) + "\n";
   for (const Sheet& sheet : sheets) {
     out += render_sheet(sheet, style);
   }
-  out += render_absent(profile, style);
+  if (const Table absent = absent_table(profile); !absent.rows().empty()) {
+    out += absent.render(style) + "\n";
+  }
   if (sides.empty()) {
     out += style.paragraph("Nobody could be profiled.", Tone::strong);
   } else {

@@ -1,122 +1,27 @@
-#include <algorithm>
-
+#include "report/summary.h"
 #include "report/terminal.h"
-#include "report/terminal_timing.h"
+#include "report/timing_tables.h"
 
 namespace runoff {
-namespace {
-
-using Rows = std::vector<const Contestant*>;
-
-std::string describe_inputs(const WorkloadRecord& workload) {
-  constexpr size_t most_listed = 3;
-  std::vector<std::string> shapes;
-  for (const auto& [name, type] : workload.inputs) {
-    shapes.push_back(shape_text(type.shape));
-  }
-  const std::string origin =
-      workload.synthetic_inputs ? "synthetic" : counted(workload.samples, "sample");
-  if (shapes.empty() || shapes.size() > most_listed) {
-    return text("{} ({})", counted(std::ssize(shapes), "input"), origin);
-  }
-  if (workload.distinct_shapes > 1) {
-    return text("{} of {} shapes", origin, workload.distinct_shapes);
-  }
-  return text("input{} {} ({})", shapes.size() > 1 ? "s" : "", join(shapes, ", "), origin);
-}
-
-Table parity_table(const Result& result) {
-  Table table({{""}, {"parity"}, {"error", Align::right}, {"limit", Align::right}});
-  for (const Contestant& row : result.contestants) {
-    std::vector<Cell> cells = leading_cells(row, result);
-    if (row.parity_error) {
-      cells.push_back({*row.parity_error == 0 ? "0" : text("{:.1e}", *row.parity_error)});
-      cells.push_back({text("{:g}", row.parity_limit)});
-    }
-    table.add(cells, {row.reason, Tone::faint});
-  }
-  return table;
-}
-
-std::vector<std::string> footnotes(const Result& result, const Rows& timed) {
-  std::vector<std::string> notes;
-  const bool compared = std::ranges::any_of(result.contestants, [](const Contestant& row) {
-    return row.parity_error || row.status == Status::mismatch;
-  });
-  const int64_t samples = result.workload.samples;
-  const auto share = [&](int64_t count) {
-    return count < samples && !result.workload.synthetic_inputs
-               ? text("{} of {} samples", count, samples)
-               : counted(count, "sample");
-  };
-  if (compared) {
-    const bool more =
-        result.timed && result.method.parity_samples < samples && !result.workload.synthetic_inputs;
-    notes.push_back(text("Parity was checked against {} on {}{}.", result.method.reference,
-                         share(result.method.parity_samples),
-                         more ? "; `runoff check` takes them all" : ""));
-  }
-  if (const int64_t count = std::ssize(result.workload.timed_samples);
-      !timed.empty() && count > 0 && count < samples) {
-    notes.push_back(text("The times are of {}, spread over all of them.", share(count)));
-  }
-  if (!timed.empty() && timed[0]->end_to_end_ms) {
-    notes.emplace_back(
-        "End to end runs from an input's bytes to its prediction. The processing is "
-        "runoff's own, on one thread of the caller, and the same for all.");
-  }
-  bool thin = false;
-  for (const Contestant* row : timed) {
-    thin = thin || !row->latency_ms->too_few_for.empty() ||
-           (row->end_to_end_ms && !row->end_to_end_ms->too_few_for.empty());
-    if (!row->reason.empty()) {
-      notes.push_back(text("{}: {}.", row->name, row->reason));
-    }
-    if (row->includes_transport()) {
-      notes.push_back(
-          text("≤ {}'s server does not tell its model's time, so this is the whole round trip.",
-               row->name));
-    }
-    if (row->sat_out) {
-      notes.push_back(text("{} was clearly beaten after {}, and sat out the rest.", row->name,
-                           counted(std::ssize(row->heats), "heat")));
-    }
-    if (const int64_t batch = row->heats[0].calls_per_sample; batch > 1) {
-      notes.push_back(text("{} is timed in batches of about {} calls, which smooths its tails.",
-                           row->name, batch));
-    }
-  }
-  if (thin) {
-    notes.push_back(text("~ too few samples for this percentile; raise {}.",
-                         result.method.runs ? "--runs" : "--time"));
-  }
-  return notes;
-}
-
-}  // namespace
-
-std::string render_heading(const Result& result, const Style& style) {
-  const std::string& model = result.workload.model;
-  return style.banner({contains(model, ":") ? model : Path(model).filename().string(),
-                       describe_inputs(result.workload), result.workload.precision,
-                       counted(result.method.threads, "thread"),
-                       describe_cpu(result.machine, result.cpu_features)});
-}
 
 std::string render_result(const Result& result, const Style& style) {
   if (result.capacity) {
     return render_capacity(result, style);
   }
-  const Rows timed = timed_rows(result, result.method.boundary);
-  std::string out = render_heading(result, style) + "\n";
-  if (timed.empty()) {
+  std::string out = style.banner(heading_fields(result)) + "\n";
+  if (timed_rows(result, result.method.boundary).empty()) {
     out += parity_table(result).render(style) + "\n";
   } else {
-    out += render_times(result, style);
+    const TimingTables tables = timing_tables(result, style, true);
+    out += tables.race.render(style) + "\n";
+    for (const auto& table : {tables.other_boundary, tables.stages, tables.shapes}) {
+      out += table ? table->render(style) + "\n" : "";
+    }
+    out += tables.details.render(style) + "\n";
   }
   out += render_agreement(result, style);
   out += style.paragraph(result.verdict.text, Tone::strong);
-  for (const std::string& note : footnotes(result, timed)) {
+  for (const std::string& note : race_notes(result)) {
     out += style.paragraph(note, Tone::faint);
   }
   return out + style.warnings(result.warnings);

@@ -15,6 +15,17 @@ Document scores_json(const std::vector<Score>& scores) {
 
 }  // namespace
 
+std::string score_title(const std::string& key, bool against_labels) {
+  if (key == "top1" || key == "top5") {
+    return text("top-{} {}", key.back(), against_labels ? "accuracy" : "agreement");
+  }
+  static const std::map<std::string, std::string> titles = {
+      {"boxes_matched", "boxes matched"}, {"box_iou", "their IoU"},
+      {"mask_iou", "mask IoU"},           {"pixels", "pixels alike"},
+      {"cosine", "mean cosine"},          {"least_cosine", "least cosine"}};
+  return titles.contains(key) ? titles.at(key) : key;
+}
+
 void to_json(Document& json, const Agreement& agreement) {
   json = {{"inputs", agreement.inputs},
           {"agreement", scores_json(agreement.scores)},

@@ -17,6 +17,8 @@ struct Score {
   double value = 0;
 };
 
+std::string score_title(const std::string& key, bool against_labels);
+
 struct WorstInput {
   std::string name;
   double agreement = 0;

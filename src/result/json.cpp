@@ -47,6 +47,7 @@ Document heat_json(const Heat& heat) {
   return {{"cold_start", cold_start_json(heat.cold_start)},
           {"other_first_calls_ms", heat.other_first_calls_ms},
           {"warmup_calls", heat.warmup_calls},
+          {"warmup_ms", heat.warmup_ms},
           {"warmup_settled", heat.warmup_settled},
           {"calls_per_sample", heat.calls_per_sample},
           {"mixed_shapes", heat.mixed_shapes},
@@ -193,6 +194,7 @@ Document machine_json(const os::Machine& machine, const std::vector<std::string>
           {"cpu", machine.cpu},
           {"os", machine.system},
           {"gpus", machine.gpus},
+          {"gpu_driver", machine.gpu_driver},
           {"architecture", machine.architecture},
           {"cpu_features", cpu_features},
           {"physical_cores", machine.physical_cores},
@@ -234,6 +236,7 @@ Document workload_json(const WorkloadRecord& workload) {
           {"opset", workload.opset},
           {"precision", workload.precision},
           {"exporter", workload.exporter},
+          {"producer", workload.producer},
           {"export_error", workload.export_error},
           {"seeded_weights", workload.seeded_weights}};
 }
@@ -290,6 +293,9 @@ std::string result_json(const Result& result) {
   }
   for (const Contestant& row : result.contestants) {
     document["contestants"].push_back(contestant_json(row));
+  }
+  if (const SuiteRecord& suite = result.suite; !suite.key.empty()) {
+    document["suite"] = {{"name", suite.name}, {"model", suite.model}, {"key", suite.key}};
   }
   if (result.capacity) {
     document["capacity"] = capacity_json(*result.capacity);

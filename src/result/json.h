@@ -22,6 +22,10 @@ Document capacity_json(const Capacity& capacity);
 // How a point is set up.
 Document setup_json(const LoadPoint& point);
 
+// Throws InputError, without the file's name, unless the text has the outline of a result, a
+// profile or a suite's results, in a schema that this version reads.
+Document parse_document(std::string_view json);
+
 // On one line. Broken UTF-8 is replaced.
 std::string compact_json(const Document& document);
 // Indented, but with each list of plain values on one line, since a result holds long ones.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/sha256.h"
+
 namespace runoff {
 
 const char* boundary_name(Boundary boundary) {
@@ -61,6 +63,59 @@ Comparison Comparison::reversed() const {
     other.outcome = outcome == Outcome::faster ? Outcome::slower : Outcome::faster;
   }
   return other;
+}
+
+std::string interval_text(const Comparison& pair) {
+  if (!pair.low || !pair.high) {
+    return "one round, so no interval";
+  }
+  if (*pair.high > 100 * *pair.low) {
+    return "too few observations for a useful interval";
+  }
+  return text("{}95% interval {:.2f} to {:.2f}", pair.over_rounds ? "weaker " : "", *pair.low,
+              *pair.high);
+}
+
+std::string pairs_text(const std::map<std::string, std::string>& pairs) {
+  std::vector<std::string> parts;
+  parts.reserve(pairs.size());
+  for (const auto& [key, value] : pairs) {
+    parts.push_back(text("{}={}", key, value));
+  }
+  return join(parts, ", ");
+}
+
+std::string WorkloadRecord::hash_text() const {
+  std::string words = sha256.substr(0, shown_hash_digits);
+  if (!data_sha256.empty()) {
+    words += "+" + runoff::sha256(pairs_text(data_sha256)).substr(0, shown_hash_digits);
+  }
+  return words;
+}
+
+std::string WorkloadRecord::shapes_text() const {
+  if (distinct_shapes > 1) {
+    return text("{} shapes", distinct_shapes);
+  }
+  std::vector<std::string> shapes;
+  shapes.reserve(inputs.size());
+  for (const auto& input : inputs) {
+    shapes.push_back(shape_text(input.second.shape));
+  }
+  return join(shapes, ", ");
+}
+
+std::string WorkloadRecord::origin_text() const {
+  return synthetic_inputs ? "synthetic" : counted(samples, "real sample");
+}
+
+std::string Result::model_name() const {
+  if (!suite.model.empty()) {
+    return suite.model;
+  }
+  const std::string& model = workload.model;
+  const bool is_path = !contains(model, ":") || contains(model, ".py:");
+  return is_path ? Path(model).filename().string() : model;
 }
 
 Comparison find_comparison(const std::vector<Comparison>& comparisons, const std::string& a,

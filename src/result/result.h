@@ -32,8 +32,10 @@ struct ColdStart {
   double startup_ms = 0;
   double load_ms = 0;
   double first_call_ms = 0;
+  // From a stored result, which need not give the parts.
+  std::optional<double> stated_total_ms;
 
-  double total_ms() const { return startup_ms + load_ms + first_call_ms; }
+  double total_ms() const { return stated_total_ms.value_or(startup_ms + load_ms + first_call_ms); }
 };
 
 // The parts of a request, in milliseconds.
@@ -82,6 +84,8 @@ struct Heat {
   // The first call at each further input shape.
   std::vector<double> other_first_calls_ms;
   int64_t warmup_calls = 0;
+  // The first of them.
+  std::vector<double> warmup_ms;
   bool warmup_settled = true;
   int64_t calls_per_sample = 1;
   // The inputs have several shapes, so its samples are of unlike calls.
@@ -209,6 +213,11 @@ struct Verdict {
   std::optional<size_t> point;
 };
 
+inline constexpr size_t shown_hash_digits = 12;
+
+// "a=1, b=2".
+std::string pairs_text(const std::map<std::string, std::string>& pairs);
+
 struct TimedSample {
   std::string name;
   std::vector<Shape> shapes;
@@ -222,6 +231,8 @@ struct WorkloadRecord {
   int64_t opset = 0;
   std::string precision;
   std::string exporter;
+  // As the ONNX file names it, with its version.
+  std::string producer;
   std::string export_error;
   bool seeded_weights = false;
   // Of the first sample.
@@ -238,6 +249,12 @@ struct WorkloadRecord {
   std::map<std::string, std::string> processing;
   std::vector<std::string> outputs;
   std::vector<std::string> outputs_left_out;
+
+  // For telling workloads apart. The hash is a short one, of the file and its external data.
+  std::string hash_text() const;
+  std::string shapes_text() const;
+  std::string origin_text() const;
+  std::string processing_text() const { return pairs_text(processing); }
 };
 
 struct MethodRecord {
@@ -268,7 +285,17 @@ struct Disturbance {
   double throttled = 0;
 };
 
+// Empty unless a suite ran the race.
+struct SuiteRecord {
+  std::string name;
+  // What the suite calls the model.
+  std::string model;
+  // A hash of the race's options and files.
+  std::string key;
+};
+
 struct Result {
+  std::string runoff_version = RUNOFF_VERSION;
   std::string created;
   std::vector<std::string> command;
   // Whether timing was asked for, or parity alone.
@@ -288,11 +315,18 @@ struct Result {
   std::optional<Capacity> capacity;
   Verdict verdict;
   std::vector<std::string> warnings;
+  SuiteRecord suite;
 
+  const std::string& machine_name() const { return label.empty() ? machine.host : label; }
+  // The suite's name for it, or else that of its file or source.
+  std::string model_name() const;
   const std::vector<Comparison>& comparisons_at(Boundary boundary) const {
     return boundary == method.boundary ? comparisons : other_comparisons;
   }
 };
+
+// "95% interval 1.38 to 1.44", or why there is none.
+std::string interval_text(const Comparison& pair);
 
 std::string result_json(const Result& result);
 

@@ -28,6 +28,11 @@ constexpr auto catalog = std::to_array<RuntimeFacts>({
      .converts_precision = true},
     {.name = "remote", .host = Host::server, .converts_precision = true, .open = open_remote},
     {.name = "command", .host = Host::program, .converts_precision = true},
+    {.name = "tensorrt", .host = Host::nowhere},
+    {.name = "litert", .host = Host::nowhere},
+    {.name = "tensorflow", .host = Host::nowhere},
+    {.name = "mlnet", .host = Host::nowhere},
+    {.name = "onnxruntime-csharp", .host = Host::nowhere},
 });
 
 }  // namespace

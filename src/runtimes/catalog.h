@@ -14,6 +14,7 @@ enum class Host {
   python,    // In the Python worker.
   server,    // Somewhere else, behind the C++ worker's client.
   program,   // The user's own worker.
+  nowhere,   // It has no adapter, but can be named, so that a suite shows it as absent.
 };
 
 struct RuntimeFacts {
@@ -31,7 +32,9 @@ struct RuntimeFacts {
   std::unique_ptr<Runtime> (*open)(const Path& library) = nullptr;
 
   // Whether it can be looked for, or takes a spec that says where it is.
-  bool can_be_found() const { return host != Host::server && host != Host::program; }
+  bool can_be_found() const {
+    return host == Host::built_in || host == Host::library || host == Host::python;
+  }
 };
 
 // In the order of the default rows.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/json_depth.h"
 #include "result/json.h"
 #include "runtimes/catalog.h"
 #include "worker/drive.h"
@@ -10,23 +9,11 @@
 namespace runoff::serve {
 namespace {
 
-constexpr int max_result_depth = 32;
-
 Document parse_result(const Path& file) {
-  const os::MappedFile mapped(file);
-  if (mapped.bytes().size() > max_result_bytes) {
-    throw InputError("it is past the limit of 1 GiB for a result");
-  }
-  if (is_nested_past(as_text(mapped.bytes()), max_result_depth)) {
-    throw InputError("it is nested more than {} deep, which no result is", max_result_depth);
-  }
-  Document result = Document::parse(as_text(mapped.bytes()), nullptr, false);
-  if (!result.is_object() || !result.contains("verdict") || !result.contains("schema")) {
-    throw InputError("it is not a result; `runoff bench MODEL --json FILE` writes one");
-  }
-  if (result["schema"] != result_schema) {
-    throw InputError("its schema is not {}; use the version of runoff that wrote it",
-                     result_schema);
+  Document result = parse_document(as_text(os::MappedFile(file).bytes()));
+  if (!result.contains("verdict")) {
+    throw InputError(
+        "it is not the result of one race; `runoff bench MODEL --json FILE` writes one");
   }
   return result;
 }

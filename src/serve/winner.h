@@ -7,8 +7,6 @@
 
 namespace runoff::serve {
 
-inline constexpr uint64_t max_result_bytes = uint64_t{1} << 30U;
-
 struct Winner {
   RuntimeSpec spec;
   // What to load, and what the race called it.

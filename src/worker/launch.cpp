@@ -17,6 +17,11 @@ Launch launch_for(const RuntimeSpec& spec, const Path& scratch) {
   const RuntimeFacts& facts = find_runtime(spec.runtime);
   const std::string module(facts.module);
   const Path self = os::own_executable();
+  if (facts.host == Host::nowhere) {
+    throw UnavailableError(
+        "this version has no adapter for {}; a program of your own can race it, with -r command",
+        spec.runtime);
+  }
   if (facts.host == Host::built_in) {
     return {{{self.string(), "worker", spec.runtime}}, self};
   }

@@ -2,29 +2,10 @@
 
 #include <algorithm>
 
-#include "workload/toml.h"
+#include "workload/toml_text.h"
 
 namespace runoff {
 namespace {
-
-// The parser recurses once for each part of a dotted key, and a setting has none.
-constexpr int64_t max_dots_in_key = 64;
-
-std::optional<std::string> plain_value(const toml::node& node) {
-  if (const auto* words = node.as_string()) {
-    return words->get();
-  }
-  if (const auto* whole = node.as_integer()) {
-    return text("{}", whole->get());
-  }
-  if (const auto* number = node.as_floating_point()) {
-    return text("{}", number->get());
-  }
-  if (const auto* truth = node.as_boolean()) {
-    return text("{}", truth->get());
-  }
-  return std::nullopt;
-}
 
 Setting to_setting(const toml::key& key, const toml::node& node, const std::string& name) {
   Setting setting{
@@ -32,7 +13,7 @@ Setting to_setting(const toml::key& key, const toml::node& node, const std::stri
       .is_list = node.is_array(),
       .origin = text("{}, line {}: {}", name, key.source().begin.line, one_line(key.str(), 40))};
   const auto add = [&](const toml::node& member) {
-    const std::optional<std::string> value = plain_value(member);
+    const std::optional<std::string> value = plain_toml_value(member);
     if (!value) {
       throw InputError(
           "{} must be a word, a number, or a list of them; write each setting as key = value, "
@@ -47,27 +28,6 @@ Setting to_setting(const toml::key& key, const toml::node& node, const std::stri
     add(node);
   }
   return setting;
-}
-
-void require_shallow_keys(std::string_view toml, const std::string& name) {
-  int64_t dots = 0;
-  char quote = 0;
-  for (size_t at = 0; at < toml.size(); ++at) {
-    const char letter = toml[at];
-    if (letter == '\n' || (quote == 0 && (letter == ',' || letter == '='))) {
-      dots = 0;
-      quote = 0;
-    } else if (quote != 0) {
-      at += quote == '"' && letter == '\\' ? 1 : 0;
-      quote = letter == quote ? '\0' : quote;
-    } else if (letter == '"' || letter == '\'') {
-      quote = letter;
-    } else if (letter == '#') {
-      at = std::min(toml.find('\n', at), toml.size()) - 1;
-    } else if (letter == '.' && ++dots > max_dots_in_key) {
-      throw InputError("{} has a key of more than {} parts", name, max_dots_in_key);
-    }
-  }
 }
 
 // Python's spelling of a dictionary, as in {0: 'person', 1: "potter's wheel"}.
@@ -124,14 +84,7 @@ Settings parse_settings(std::string_view toml, const std::string& name) {
   if (toml.size() > max_settings_bytes) {
     throw InputError("{} is larger than the limit of 4 MiB for settings", name);
   }
-  require_shallow_keys(toml, name);
-  toml::table table;
-  try {
-    table = toml::parse(toml);
-  } catch (const toml::parse_error& error) {
-    throw InputError("{}, line {}: {}; it must be TOML in UTF-8, as in task = \"classify\"", name,
-                     error.source().begin.line, one_line(error.description(), 200));
-  }
+  const toml::table table = parse_toml(toml, name, "task = \"classify\"");
   Settings settings;
   for (const auto& [key, node] : table) {
     settings.push_back(to_setting(key, node, name));

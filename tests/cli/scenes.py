@@ -64,6 +64,19 @@ def worker(folder, name, methods):
     return f"command,exec={path},name={name}"
 
 
+def held_worker(folder):
+    """The -r value of a worker that waits to load, the file it makes, and the one it awaits."""
+    started, release = folder / "started", folder / "release"
+    methods = f"""
+        def load(self, request):
+            open({str(started)!r}, "w").close()
+            while not os.path.exists({str(release)!r}):
+                time.sleep(0.02)
+            return super().load(request)
+    """
+    return worker(folder, "held", methods), started, release
+
+
 def processes_of(runoff):
     """The state, by id, of every living process that has the fixture's environment."""
     mark = f"TMPDIR={runoff.temporary}\0".encode()

@@ -10,6 +10,7 @@ import pytest
 from scenes import DIGIT_IMAGES, DIGITS, FLOAT, edited_digits, node, save_model
 
 COMMANDS = ("bench", "check", "capacity", "export", "run", "serve", "inspect", "doctor")
+COMMANDS += ("suite", "report", "compare")
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -125,6 +125,7 @@ Machine describe_machine(const Path& root) {
   machine.memory_bytes = static_cast<uint64_t>(leading_number(memory)) * 1024;
   machine.on_battery = on_battery(root);
   machine.gpus = nvidia_gpus(root);
+  machine.gpu_driver = trim(read_text_or_empty(root / "sys/module/nvidia/version"));
   return machine;
 }
 

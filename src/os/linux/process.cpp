@@ -207,8 +207,9 @@ Process::Process(const Command& command) : state_(std::make_unique<State>()) {
     prepare_child(*state_->guardian, from_main_thread);
     dup2(output.write_end.get(), STDOUT_FILENO);
     dup2(output.write_end.get(), STDERR_FILENO);
-    dup2(requests.read_end.get(), request_descriptor);
-    dup2(replies.write_end.get(), reply_descriptor);
+    const bool standard = command.talks_on_standard_streams;
+    dup2(requests.read_end.get(), standard ? STDIN_FILENO : request_descriptor);
+    dup2(replies.write_end.get(), standard ? STDOUT_FILENO : reply_descriptor);
     dup3(exec_error.write_end.get(), exec_error_descriptor, O_CLOEXEC);
     // A server's sockets would otherwise stay open for as long as the child lives.
     close_descriptors_from(exec_error_descriptor + 1);
@@ -311,6 +312,18 @@ ParentChannel::ParentChannel()
       throw InputError("a worker is started by runoff itself; try `runoff bench MODEL`");
     }
   }
+}
+
+ParentChannel ParentChannel::on_standard_streams() {
+  const int requests = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, exec_error_descriptor + 1);
+  const int replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, exec_error_descriptor + 1);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  return {requests, replies};
+}
+
+bool ParentChannel::is_ready() const {
+  pollfd pipe{static_cast<int>(requests_), POLLIN, 0};
+  return !buffer_.empty() || poll(&pipe, 1, 0) > 0;
 }
 
 std::optional<std::string> ParentChannel::receive() {

@@ -1,4 +1,4 @@
-#include "report/terminal_timing.h"
+#include "report/timing_tables.h"
 
 #include <algorithm>
 #include <array>
@@ -34,10 +34,6 @@ Cell status_cell(const Contestant& row) {
     return {"reference", Tone::good};
   }
   return {status_name(row.status), tones.at(static_cast<size_t>(row.status))};
-}
-
-const char* boundary_title(Boundary boundary) {
-  return boundary == Boundary::model ? "model alone" : "end to end";
 }
 
 // Where only the model was timed, there is nothing to tell it from.
@@ -118,7 +114,7 @@ Table race_table(const Result& result, const Rows& timed, size_t bar_columns) {
     }
   }
   for (const Contestant& row : result.contestants) {
-    if (!row.latency_ms) {
+    if (!row.latency_at(result.method.boundary)) {
       table.add({name_cell(row, result), status_cell(row)},
                 {row.reason.empty() ? "not timed" : row.reason, Tone::faint});
     }
@@ -172,6 +168,11 @@ std::string placement_text(const Contestant& row) {
   return join(parts, ", ");
 }
 
+// A stored result may lack it.
+std::string count_text(int64_t count) {
+  return count == 0 ? "-" : std::to_string(count);
+}
+
 Table details_table(const Rows& timed, Boundary boundary, const Style& style) {
   std::vector<Column> columns = {{corner(timed, boundary)}};
   for (const char* name : {"mean", "stddev", "samples", "heats", "start-up", "load", "first call",
@@ -184,8 +185,8 @@ Table details_table(const Rows& timed, Boundary boundary, const Style& style) {
     table.add({{row->name},
                {format_duration_ms(latency.mean)},
                {latency.stddev ? format_duration_ms(*latency.stddev) : ""},
-               {std::to_string(latency.count)},
-               {std::to_string(row->heats.size())},
+               {count_text(latency.count)},
+               {count_text(std::ssize(row->heats))},
                cost_cell(*row, format_duration_ms(row->cold_start->startup_ms)),
                cost_cell(*row, format_duration_ms(row->cold_start->load_ms)),
                cost_cell(*row, format_duration_ms(row->cold_start->first_call_ms)),
@@ -271,6 +272,10 @@ Table shapes_table(const Rows& timed, Boundary boundary, const Style& style) {
 
 }  // namespace
 
+const char* boundary_title(Boundary boundary) {
+  return boundary == Boundary::model ? "model alone" : "end to end";
+}
+
 Rows timed_rows(const Result& result, Boundary boundary) {
   Rows rows;
   for (const Contestant& row : result.contestants) {
@@ -293,23 +298,26 @@ std::vector<Cell> leading_cells(const Contestant& row, const Result& result) {
   return {name_cell(row, result), status_cell(row)};
 }
 
-std::string render_times(const Result& result, const Style& style) {
+TimingTables timing_tables(const Result& result, const Style& style, bool with_bars) {
   const Boundary boundary = result.method.boundary;
   const Rows timed = timed_rows(result, boundary);
-  std::vector<Table> tables = {fitted_race_table(result, timed, style)};
+  TimingTables tables{
+      .race = with_bars ? fitted_race_table(result, timed, style) : race_table(result, timed, 0),
+      .details = details_table(timed, boundary, style)};
   if (timed[0]->end_to_end_ms) {
-    tables.push_back(other_boundary_table(result, style));
-    tables.push_back(stages_table(timed, style));
+    tables.other_boundary = other_boundary_table(result, style);
   }
-  if (!timed[0]->by_shape.empty()) {
-    tables.push_back(shapes_table(timed, boundary, style));
+  if (std::ranges::all_of(timed,
+                          [](const Contestant* row) { return row->stages_ms.total() > 0; })) {
+    tables.stages = stages_table(timed, style);
   }
-  tables.push_back(details_table(timed, boundary, style));
-  std::string out;
-  for (const Table& table : tables) {
-    out += table.render(style) + "\n";
+  if (const size_t count = timed[0]->by_shape.size();
+      count > 1 && std::ranges::all_of(timed, [&](const Contestant* row) {
+        return row->by_shape.size() == count;
+      })) {
+    tables.shapes = shapes_table(timed, boundary, style);
   }
-  return out;
+  return tables;
 }
 
 }  // namespace runoff

@@ -6,8 +6,7 @@
 
 namespace runoff {
 
-// The line on the model, its inputs and the machine.
-std::string render_heading(const Result& result, const Style& style);
+const char* boundary_title(Boundary boundary);
 
 // The rows that were timed, fastest first.
 std::vector<const Contestant*> timed_rows(const Result& result, Boundary boundary);
@@ -18,7 +17,16 @@ std::vector<Cell> leading_cells(const Contestant& row, const Result& result);
 // Marked if it has too few samples.
 Cell percentile_cell(const Latency& latency, const char* name, double value_ms);
 
-// Each followed by an empty line. At least one row must have been timed.
-std::string render_times(const Result& result, const Style& style);
+struct TimingTables {
+  Table race;
+  // The next two if requests were timed, and the third if their shapes differ.
+  std::optional<Table> other_boundary;
+  std::optional<Table> stages;
+  std::optional<Table> shapes;
+  Table details;
+};
+
+// At least one row must have been timed. Bars of block characters are for a terminal.
+TimingTables timing_tables(const Result& result, const Style& style, bool with_bars);
 
 }  // namespace runoff
