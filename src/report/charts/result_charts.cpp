@@ -65,7 +65,7 @@ void add_latency_charts(const Result& result, Page& page) {
   for (const Contestant* row : timed) {
     const Latency& figures = *row->latency_at(boundary);
     Bar& bar = latency.bars.emplace_back(
-        Bar{key_of(*row, result), figures.p50, format_duration_ms(figures.p50)});
+        Bar{key_of(*row, result), figures.p50, "p50 " + format_duration_ms(figures.p50)});
     bar.marks = {figures.p95, figures.p99};
     std::erase_if(bar.marks, [](double time_ms) { return std::isnan(time_ms); });
     bar.bold = result.verdict.winner == row->name;
