@@ -171,9 +171,8 @@ std::string shell_word(const std::string& word) {
 }
 
 std::string safe_file_name(std::string_view words) {
-  constexpr size_t longest = 40;
   std::string name;
-  for (const char letter : one_line(words, longest)) {
+  for (const char letter : one_line(words, longest_file_name)) {
     const auto byte = static_cast<unsigned char>(letter);
     if (byte >= 0x80 || std::isalnum(byte) != 0 ||
         (!name.empty() && contains("._@", {&letter, 1}))) {

@@ -43,7 +43,8 @@ std::string printable(std::string_view raw);
 std::string one_line(std::string_view raw, size_t limit);
 // Quoted, if need be, so that a POSIX shell takes it as one word.
 std::string shell_word(const std::string& word);
-// At most 40 characters, with a hyphen for each run of those that a file's name should not hold.
+inline constexpr size_t longest_file_name = 40;
+// Cut to that, with a hyphen for each run of characters that a file's name should not hold.
 std::string safe_file_name(std::string_view words);
 // Columns that UTF-8 text takes, counting one for each code point.
 size_t display_width(std::string_view utf8);

@@ -43,7 +43,13 @@ struct CompareCommand : RaceCommand {
     } else {
       require_no_race_options(arguments);
       const std::vector<StoredResult> before = read_results(old_name);
-      regression.pairs = compare_stored(before, read_results(duel.new_model), duel.margin);
+      const std::vector<StoredResult> after = read_results(duel.new_model);
+      for (const auto* results : {&before, &after}) {
+        for (const StoredResult& stored : *results) {
+          protect_inputs("--json", json.name, {.weights = stored.file});
+        }
+      }
+      regression.pairs = compare_stored(before, after, duel.margin);
     }
     return regression;
   }

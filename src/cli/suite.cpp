@@ -45,9 +45,8 @@ struct SuiteCommand {
         (shell_word(host) != host && !contains(host, "["))) {
       throw InputError("--host takes [USER@]NAME or ssh://[USER@]NAME:PORT, not \"{}\"", host);
     }
-    if (std::ranges::count(hosts, safe_file_name(host), safe_file_name) != 0) {
-      throw InputError("--host {} is given twice, or its results would share another's folder",
-                       host);
+    if (std::ranges::count(hosts, host) != 0) {
+      throw InputError("--host {} is given twice; leave one out", host);
     }
     if (hosts.size() == max_hosts) {
       throw InputError("--host is past the limit of {} machines", max_hosts);

@@ -128,7 +128,7 @@ void warn_of_shapes(std::vector<Grid>& grids) {
   }
 }
 
-// Where each of two columns is ahead. A tie counts for neither.
+// Where each of two columns is ahead. Only a decided lead counts.
 std::array<std::vector<std::string>, 2> leads_of(const Grid& grid, const std::string& first,
                                                  const std::string& second) {
   std::array<std::vector<std::string>, 2> leads;
@@ -141,10 +141,9 @@ std::array<std::vector<std::string>, 2> leads_of(const Grid& grid, const std::st
     }
     const Comparison pair = find_comparison(row.result->comparisons_at(grid.boundary),
                                             row.cells.at(first)->name, row.cells.at(second)->name);
-    if (pair.outcome != Outcome::tie) {
+    if (pair.outcome == Outcome::faster || pair.outcome == Outcome::slower) {
       leads.at(pair.ratio < 1 ? 0 : 1)
-          .push_back(text("{} ({:.2f}x{})", row.name, std::max(pair.ratio, 1 / pair.ratio),
-                          pair.outcome == Outcome::undecided ? ", undecided" : ""));
+          .push_back(text("{} ({:.2f}x)", row.name, std::max(pair.ratio, 1 / pair.ratio)));
     }
   }
   return leads;

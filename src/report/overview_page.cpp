@@ -80,8 +80,12 @@ const Contestant* best_of(const GridRow& row, const Grid& grid, Statistic statis
 }
 
 Cell grid_cell(const Contestant* cell, const GridRow& row, const Grid& grid, Statistic statistic) {
-  if (cell == nullptr || cell->status == Status::unavailable) {
-    return {cell == nullptr ? "-" : "absent", Tone::faint};
+  if (cell == nullptr) {
+    return {"-", Tone::faint};
+  }
+  if (cell->status == Status::unavailable) {
+    const bool is_elsewhere = cell->device != row.device && cell->runs_here();
+    return {is_elsewhere ? text("absent ({})", cell->device) : "absent", Tone::faint};
   }
   const std::optional<Latency>& latency = cell->latency_at(grid.boundary);
   if (!latency || !cell->may_run()) {
@@ -100,10 +104,14 @@ std::string choice_text(const GridRow& row) {
                                  : verdict.winner.value_or("");
   for (const auto& [column, cell] : row.cells) {
     if (cell->name == winner) {
-      return column + (verdict.winner != winner     ? ""
-                       : !verdict.undecided.empty() ? " (undecided)"
-                       : !verdict.tied.empty()      ? " (tie)"
-                                                    : "");
+      std::vector<std::string> doubts;
+      if (verdict.winner == winner && !(verdict.undecided.empty() && verdict.tied.empty())) {
+        doubts.emplace_back(verdict.undecided.empty() ? "tie" : "undecided");
+      }
+      if (cell->status == Status::inconclusive) {
+        doubts.emplace_back("unproven");
+      }
+      return doubts.empty() ? column : text("{} ({})", column, join(doubts, ", "));
     }
   }
   return "-";

@@ -11,7 +11,8 @@ std::string change_text(const Check& check) {
   }
   const bool has_interval = check.low && check.high && *check.high < 4 * *check.low;
   return percent(*check.ratio) +
-         (has_interval ? text(" ({} to {})", percent(*check.low), percent(*check.high)) : "");
+         (has_interval ? text(" ({} to {})", percent(*check.low), percent(*check.high)) : "") +
+         (check.controls.empty() ? "" : " vs control");
 }
 
 Table checks_table(const ComparedPair& pair) {

@@ -192,7 +192,9 @@ void add_verdict(const Result& result, Page& page) {
 Page single_page(const std::vector<const StoredResult*>& parts) {
   const Result& first = parts[0]->result;
   std::vector<std::string> fields = heading_fields(first);
-  fields.push_back(first.created);
+  if (!first.created.empty()) {
+    fields.push_back(first.created);
+  }
   Page page{text("{} on {}", first.model_name(), first.machine_name()),
             join({fields.begin() + 1, fields.end()}, " · ")};
   std::vector<std::string> warnings;

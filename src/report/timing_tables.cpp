@@ -21,8 +21,8 @@ Cell name_cell(const Contestant& row, const Result& result) {
   if (row.runtime != "native" && row.runs_here() && !row.version.empty()) {
     label += " " + one_line(join(parts, "."), 10);
   }
-  if (row.may_run() && row.precision != result.workload.precision &&
-      !contains(row.name, row.precision)) {
+  if (row.may_run() && !result.workload.precision.empty() &&
+      row.precision != result.workload.precision && !contains(row.name, row.precision)) {
     label += " (" + row.precision + ")";
   }
   return {label, result.verdict.winner == row.name ? Tone::strong : Tone::plain};

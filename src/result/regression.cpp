@@ -13,7 +13,9 @@ std::vector<std::string> graded(const Regression& regression, Grade grade) {
       if (check.grade == grade) {
         found.push_back(text("the {} of {}{}{}", check.aspect, check.name,
                              regression.pairs.size() > 1 ? " for " + pair.title : "",
-                             check.ratio ? text(" ({:+.0f}%)", 100 * (*check.ratio - 1)) : ""));
+                             check.ratio && grade == Grade::regression
+                                 ? text(" ({:+.0f}%)", 100 * (*check.ratio - 1))
+                                 : ""));
       }
     }
   }

@@ -19,7 +19,7 @@ const char* grade_name(Grade grade);
 // One aspect of one contestant.
 struct Check {
   std::string name;
-  // "parity", "accuracy", "placement", "memory", "speed" or "outputs".
+  // "parity", "accuracy", "placement", "memory", "speed", "shapes" or "outputs".
   std::string aspect;
   std::string before;
   std::string after;

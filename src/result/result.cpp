@@ -94,15 +94,13 @@ std::string WorkloadRecord::hash_text() const {
 }
 
 std::string WorkloadRecord::shapes_text() const {
-  if (distinct_shapes > 1) {
-    return text("{} shapes", distinct_shapes);
-  }
   std::vector<std::string> shapes;
   shapes.reserve(inputs.size());
   for (const auto& input : inputs) {
     shapes.push_back(shape_text(input.second.shape));
   }
-  return join(shapes, ", ");
+  return join(shapes, ", ") +
+         (distinct_shapes > 1 ? " and " + counted(distinct_shapes - 1, "other shape") : "");
 }
 
 std::string WorkloadRecord::origin_text() const {

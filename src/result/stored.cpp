@@ -1,5 +1,7 @@
 #include "result/stored.h"
 
+#include <set>
+
 #include "base/json_depth.h"
 #include "result/reading.h"
 
@@ -39,6 +41,12 @@ StoredResult read_stored(const Document& document, const std::string& name) {
   } catch (const InputError& error) {
     throw InputError("the result is damaged: {}; run the race again", error.what());
   }
+}
+
+// From its opening, as `compare` writes it.
+bool is_comparison(std::string_view json) {
+  constexpr size_t opening_bytes = 64;
+  return contains(json.substr(0, opening_bytes), R"("kind": "comparison")");
 }
 
 bool has_json_name(const Path& path) {
@@ -112,17 +120,28 @@ std::vector<StoredResult> read_results(const Path& path) {
     files.clear();
     add_json_files(path, 1, files);
   }
-  if (files.empty()) {
-    throw InputError("{} holds no .json file; {}", path.string(), how_to_get_one);
-  }
   std::vector<StoredResult> results;
+  std::set<std::vector<std::string>> seen;
   for (const Path& file : files) {
     const os::MappedFile mapped(file);
-    std::ranges::move(parse_results(as_text(mapped.bytes()), file.string()),
-                      std::back_inserter(results));
+    const std::string_view json = as_text(mapped.bytes());
+    if (file != path && is_comparison(json)) {
+      continue;
+    }
+    // A suite's gathered document may lie beside its races' own.
+    for (StoredResult& stored : parse_results(json, file.string())) {
+      const Result& result = stored.result;
+      if (result.suite.key.empty() ||
+          seen.insert({result.suite.key, result.machine_name(), result.created}).second) {
+        results.push_back(std::move(stored));
+      }
+    }
     if (results.size() > max_results) {
       throw InputError("{} is past the limit of {} results", path.string(), max_results);
     }
+  }
+  if (results.empty()) {
+    throw InputError("{} holds no result; {}", path.string(), how_to_get_one);
   }
   return results;
 }

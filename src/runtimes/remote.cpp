@@ -151,10 +151,12 @@ class Remote : public Runtime {
 
   // A server may repeat the token, and what it says ends up in the result.
   std::string scrubbed(std::string words, size_t limit) const {
-    const std::string& token = target_.token;
-    for (size_t at = 0; !token.empty() && (at = words.find(token, at)) != std::string::npos;) {
-      words.replace(at, token.size(), "***");
-      at += 3;
+    // Some JSON encoders escape a slash.
+    for (const std::string& token : {target_.token, join(split(target_.token, '/'), "\\/")}) {
+      for (size_t at = 0; !token.empty() && (at = words.find(token, at)) != std::string::npos;) {
+        words.replace(at, token.size(), "***");
+        at += 3;
+      }
     }
     return one_line(words, limit);
   }
@@ -172,9 +174,10 @@ class Remote : public Runtime {
     }
     const os::HttpAnswer& answer = connection_.exchange(call);
     if (answer.status == 401 || answer.status == 403) {
+      // Its words are left out, since they are the likeliest to repeat the token.
       throw Error(
-          "{}; put {} token in {}, or name another variable with token_env=", complaint(answer),
-          target_.token.empty() ? "its" : "the right", default_token_variable);
+          "the server answered {}; put {} token in {}, or name another variable with token_env=",
+          answer.status, target_.token.empty() ? "its" : "the right", default_token_variable);
     }
     if (answer.status / 100 == 3) {
       throw Error("the server redirects, which would be timed too; give the final address in url=");
@@ -242,7 +245,7 @@ class Remote : public Runtime {
     }
     try {
       const os::HttpAnswer& answer = exchange(std::move(call));
-      if (answer.status == 429 || answer.status == 503 || answer.status == 504) {
+      if (answer.status == 429 || (answer.status >= 502 && answer.status <= 504)) {
         throw BusyError(complaint(answer));
       }
       if (answer.status != 200) {

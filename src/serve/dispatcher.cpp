@@ -184,6 +184,7 @@ bool Dispatcher::try_call(std::span<Job> jobs, Instance& instance) {
       const bool callers_fault = speaks_of_an_index(error.what()) && instance.is_sound();
       jobs[0].done({callers_fault ? 400 : 500, text("the model failed: {}", error.what())});
     }
+    instance.check_recovery(model_);
     return jobs.size() == 1;
   }
   const auto parts = jobs.size() == 1 ? std::vector<TensorSet>(1, answer.outputs)

@@ -34,6 +34,7 @@ constexpr size_t least_room_bytes = size_t{256} << 20U;
 constexpr size_t room_in_bodies = 4;
 // To close with data unread would reset the connection, and the client might lose the reply.
 constexpr double linger_s = 5;
+constexpr double draining_linger_s = 0.4;
 // Past the limit, this many more connections are told why they are turned away.
 constexpr size_t spare_connections = 16;
 constexpr std::chrono::milliseconds sweep_period(100);
@@ -88,6 +89,9 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
 
   void check_time(double now_s) {
     error_code ignored;
+    if (server_.draining && phase_ == Phase::lingering) {
+      deadline_s_ = std::min(deadline_s_, now_s + draining_linger_s);
+    }
     const bool unneeded =
         server_.draining && phase_ == Phase::idle && socket_.available(ignored) == 0;
     if (!unneeded && (now_s < deadline_s_ || phase_ == Phase::handling)) {
@@ -332,7 +336,7 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
     }
     error_code ignored;
     socket_.shutdown(tcp::socket::shutdown_send, ignored);
-    enter(Phase::lingering, server_.draining ? linger_s / 10 : linger_s);
+    enter(Phase::lingering, linger_s);
     discard(0);
   }
 

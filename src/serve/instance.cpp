@@ -39,8 +39,18 @@ void Instance::retire_memory() {
   memory_.reset();
 }
 
+void Instance::check_recovery(const ServedModel& model) {
+  try {
+    if (model.warm_up && is_sound()) {
+      infer({&*model.warm_up, 1});
+    }
+  } catch (const Error&) {
+    is_spoiled_ = true;
+  }
+}
+
 bool Instance::is_worn() const {
-  return files_held_ > most_files_held || bytes_held_ > most_bytes_held;
+  return is_spoiled_ || files_held_ > most_files_held || bytes_held_ > most_bytes_held;
 }
 
 TimedAnswer Instance::infer(std::span<const TensorSet> requests) {

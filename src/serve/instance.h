@@ -21,7 +21,10 @@ class Instance {
   // False once it has died, hung or broken the protocol.
   bool is_sound() { return worker_.is_sound(); }
   std::string ending() { return worker_.process().ending().value_or("hung or broke the protocol"); }
-  // A worker that cannot let go of its input files must be replaced now and then.
+  // After a failed call. In some runtimes one bad request makes the good ones after it fail.
+  void check_recovery(const ServedModel& model);
+  // A worker that cannot let go of its input files must be replaced now and then, and so must one
+  // that has not recovered.
   bool is_worn() const;
 
  private:
@@ -33,6 +36,7 @@ class Instance {
   std::unique_ptr<os::SharedMemory> memory_;
   // The worker makes it longer as it writes.
   std::unique_ptr<os::SharedMemory> outputs_;
+  bool is_spoiled_ = false;
   int64_t files_made_ = 0;
   int64_t files_held_ = 0;
   size_t bytes_held_ = 0;

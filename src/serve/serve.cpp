@@ -29,6 +29,22 @@ bool wait_until(Condition condition) {
   }
 }
 
+// What is taken over a whole batch, such as its largest value, shows only beside a very different
+// request.
+TensorSet far_larger(TensorSet request) {
+  constexpr float factor = -100;
+  for (NamedTensor& input : request) {
+    if (is_floating(input.tensor.dtype())) {
+      Tensor scaled = input.tensor.cast(DType::float32).clone();
+      for (float& value : std::span(scaled.data<float>(), scaled.size())) {
+        value *= factor;
+      }
+      input.tensor = scaled.cast(input.tensor.dtype());
+    }
+  }
+  return request;
+}
+
 // Some models mix the rows of a batch, and one caller's answer would then depend on another's
 // input.
 void require_independent_rows(const ServedModel& model, const Subject& subject, double limit,
@@ -40,6 +56,9 @@ void require_independent_rows(const ServedModel& model, const Subject& subject, 
     if (input.dimensions && (input.dimensions->empty() || input.dimensions->at(0).known())) {
       refuse(text("input \"{}\" ({}) has no dynamic batch", input.name, input.describe()));
     }
+  }
+  if (subject.survey.operators.contains("DynamicQuantizeLinear")) {
+    refuse("DynamicQuantizeLinear takes its scale from the whole batch");
   }
   std::vector<TensorSet> requests;
   for (size_t sample = 0; sample < std::max<size_t>(subject.workload.size(), 2); ++sample) {
@@ -53,6 +72,7 @@ void require_independent_rows(const ServedModel& model, const Subject& subject, 
   for (const TensorSet& request : requests) {
     alone.push_back(instance.infer({&request, 1}).outputs);
   }
+  requests.push_back(far_larger(requests[0]));
   std::optional<Answers> together;
   try {
     together = split_outputs(instance.infer(requests).outputs, requests);
@@ -62,6 +82,7 @@ void require_independent_rows(const ServedModel& model, const Subject& subject, 
   if (!together) {
     return refuse("an output does not have a row for each row of the inputs");
   }
+  together->pop_back();
   const Judgement judgement =
       judge(*together, alone, {.limit = limit, .choices = trace_choices(subject.model.graph)});
   if (judgement.status == Status::mismatch) {
@@ -160,6 +181,11 @@ class Launcher {
     Contestant row = field.new_row(spec);
     const Entry entry = field.enter(spec, row);
     ServedModel model = describe(subject, entry);
+    for (size_t input = 0; input < subject.workload.inputs.size(); ++input) {
+      if (const auto rows = subject.workload.generator.uses[input].index_limit) {
+        model.index_limits[subject.workload.inputs[input].name] = *rows;
+      }
+    }
     if (options_.dispatch.max_batch > 1 || !spec.precision.empty()) {
       // It holds the worker to the precision that was asked for, and gives the limit for that.
       field.start(entry, row);

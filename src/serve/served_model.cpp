@@ -22,6 +22,17 @@ void require_one_size_for_a_name(const ValueInfo& input, const Shape& shape,
   }
 }
 
+void require_indices_within(const std::string& name, const Tensor& tensor, int64_t rows) {
+  // A copy, since a request's own bytes need not be aligned.
+  for (const int64_t index : tensor.clone().to_vector<int64_t>()) {
+    if (index < -rows || index >= rows) {
+      throw InputError(
+          "input \"{}\" holds the index {}, which is out of range for the model's table of {} rows",
+          name, index, rows);
+    }
+  }
+}
+
 }  // namespace
 
 TensorSet ServedModel::arrange(const TensorSet& given) const {
@@ -47,6 +58,9 @@ TensorSet ServedModel::arrange(const TensorSet& given) const {
                        input.describe(), shape_text(tensor->shape()));
     }
     require_one_size_for_a_name(input, tensor->shape(), sizes);
+    if (const auto limit = index_limits.find(input.name); limit != index_limits.end()) {
+      require_indices_within(input.name, *tensor, limit->second);
+    }
     arranged.push_back({input.name, *tensor});
   }
   return arranged;

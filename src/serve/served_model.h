@@ -13,6 +13,8 @@ struct ServedModel {
   std::string platform;
   std::vector<ValueInfo> inputs;
   std::vector<ValueInfo> outputs;
+  // For an input that indexes a table, by name: its rows. Some runtimes do not check.
+  std::map<std::string, int64_t> index_limits;
 
   os::Command command;
   LoadOptions load;

@@ -17,14 +17,17 @@ using Races = std::vector<const Race*>;
 constexpr int most_reconnections = 5;
 constexpr auto watch_period = 100ms;
 constexpr const char* interruption =
-    "The suite was interrupted. The same command goes on from here.";
+    "The suite was interrupted. The same command, without --fresh, goes on from here.";
 
 Races races_left(const Suite& suite, const Store& store, const std::string& machine, bool fresh,
                  Progress& progress) {
   store.prepare(machine);
+  store.retire_dropped(machine, suite);
   Races left;
   for (const Race& race : suite.races) {
     if (fresh || !store.is_done(machine, race)) {
+      // At once, so that it cannot pass for new if the race then fails or is never reached.
+      store.retire(machine, race);
       left.push_back(&race);
     }
   }
@@ -70,10 +73,7 @@ std::vector<std::string> run_here(const Suite& suite, const Store& store, const 
       const Result result =
           run_race_in(is_below ? nearby : race.folder, race, machine, run_bench, titled);
       interrupted = result.partial;
-      // A part does not take the place of a whole.
-      if (!interrupted || !store.is_done(machine, race)) {
-        store.save(machine, race, result_json(result));
-      }
+      store.save(machine, race, result_json(result));
       progress.note(announcement(race, machine, result));
     } catch (const Interrupted&) {
       interrupted = true;

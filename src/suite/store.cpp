@@ -5,20 +5,23 @@
 namespace runoff::suite {
 namespace {
 
-std::optional<StoredResult> result_of(const Race& race, const Path& file) {
+std::optional<StoredResult> read_if_sound(const Path& file) {
   try {
-    StoredResult stored = std::move(read_results(file).at(0));
-    return stored.result.suite.key == race.record.key ? std::optional(std::move(stored))
-                                                      : std::nullopt;
+    return std::move(read_results(file).at(0));
   } catch (const InputError&) {
     return std::nullopt;
   }
 }
 
+std::optional<StoredResult> result_of(const Race& race, const Path& file) {
+  std::optional<StoredResult> stored = read_if_sound(file);
+  return stored && stored->result.suite.key == race.record.key ? std::move(stored) : std::nullopt;
+}
+
 }  // namespace
 
 Path Store::file_of(const std::string& machine, const Race& race) const {
-  return folder_ / safe_file_name(machine) / (race.id + ".json");
+  return folder_ / file_name_for(machine, true) / (race.id + ".json");
 }
 
 void Store::prepare(const std::string& machine) const {
@@ -38,17 +41,29 @@ bool Store::is_done(const std::string& machine, const Race& race) const {
                              [](const Contestant& row) { return row.latency_ms.has_value(); });
 }
 
-void Store::save(const std::string& machine, const Race& race, std::string_view json) const {
-  const Path file = file_of(machine, race);
-  if (os::is_file(file)) {
+void Store::retire(const std::string& machine, const Race& race) const {
+  if (const Path file = file_of(machine, race); os::is_file(file)) {
     const Path replaced = file.parent_path() / ".replaced";
+    const std::string hash = os::file_sha256(file).substr(0, shown_hash_digits);
     std::filesystem::create_directories(replaced);
-    os::AtomicFile copy(
-        replaced / text("{}-{}.json", race.id, os::file_sha256(file).substr(0, shown_hash_digits)));
-    copy.append_file(file);
-    copy.commit();
+    std::filesystem::rename(file, replaced / text("{}-{}.json", race.id, hash));
   }
-  os::write_atomically(file, json);
+}
+
+void Store::retire_dropped(const std::string& machine, const Suite& suite) const {
+  for (const Path& file : os::list_folder(file_of(machine, {}).parent_path())) {
+    const Race race{.id = file.stem().string()};
+    if (file.extension() == ".json" && !suite.ids.contains(race.id)) {
+      if (const auto stored = read_if_sound(file);
+          stored && stored->result.suite.name == suite.name) {
+        retire(machine, race);
+      }
+    }
+  }
+}
+
+void Store::save(const std::string& machine, const Race& race, std::string_view json) const {
+  os::write_atomically(file_of(machine, race), json);
 }
 
 std::vector<StoredResult> Store::results(const Suite& suite) const {

@@ -15,7 +15,10 @@ class Store {
   void prepare(const std::string& machine) const;
   // Whether a whole result of this very race is there, in which somebody was timed.
   bool is_done(const std::string& machine, const Race& race) const;
-  // An earlier result moves to the hidden folder .replaced.
+  // Moves this race's result, if there is one, to the hidden folder .replaced.
+  void retire(const std::string& machine, const Race& race) const;
+  // The same for the races that the suite no longer has.
+  void retire_dropped(const std::string& machine, const Suite& suite) const;
   void save(const std::string& machine, const Race& race, std::string_view json) const;
   // Those of the races as they now stand, from every machine that has run them.
   std::vector<StoredResult> results(const Suite& suite) const;

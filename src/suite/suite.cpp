@@ -33,6 +33,13 @@ bool is_executable(const Path& file) {
 
 }  // namespace
 
+std::string file_name_for(const std::string& words, bool exact) {
+  constexpr size_t hash_digits = 8;
+  const std::string name = safe_file_name(words);
+  const bool is_enough = exact ? name == words : display_width(words) <= longest_file_name;
+  return is_enough ? name : name + "-" + sha256(words).substr(0, hash_digits);
+}
+
 void keep_shard(Suite& suite, int64_t index, int64_t count) {
   std::erase_if(suite.races, [&](const Race& race) {
     return (static_cast<int64_t>(race.model) + 1 - index) % count != 0;

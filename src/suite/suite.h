@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "base/progress.h"
 #include "result/result.h"
@@ -36,7 +37,13 @@ struct Race {
 struct Suite {
   std::string name;
   std::vector<Race> races;
+  // Of all its races, whichever shard they are in.
+  std::set<std::string> ids;
 };
+
+// For a file or a folder. A hash follows if the words were cut short or, if `exact`, changed at
+// all.
+std::string file_name_for(const std::string& words, bool exact);
 
 // What the command line sets for every race.
 struct Overrides {

@@ -226,8 +226,8 @@ class SuiteReader {
     add_options(nodes, shared);
     const auto all_shapes = shapes_of(nodes);
     for (const std::vector<std::string>& shapes : all_shapes) {
-      Race race{safe_file_name(name), {suite_.name, name}, index};
-      race.id += all_shapes.size() > 1 ? "-" + safe_file_name(join(shapes, "-")) : "";
+      Race race{file_name_for(name, false), {suite_.name, name}, index};
+      race.id += all_shapes.size() > 1 ? "-" + file_name_for(join(shapes, "-"), false) : "";
       Arguments arguments = shared;
       for (const std::string& shape : shapes) {
         arguments.add("--shape");
@@ -247,6 +247,7 @@ class SuiteReader {
     if (ids_.size() > max_races) {
       fail(table, text("the suite is past the limit of {} races; split it", max_races));
     }
+    suite_.ids.insert(race.id);
     suite_.races.push_back(std::move(race));
   }
 

@@ -13,4 +13,4 @@ add_library(runoff_worker STATIC client.cpp drive.cpp instances.cpp launch.cpp m
                                  tensor_file.cpp timing_loop.cpp)
 target_link_libraries(runoff_worker PUBLIC runoff_runtimes runoff_python_worker dependency::json)
 set_source_files_properties(client.cpp messages.cpp server.cpp PROPERTIES
-                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

@@ -154,14 +154,20 @@ Json Worker::receive(const std::string& activity, double limit_s) {
 }
 
 template <class Reply>
-Reply Worker::ask(const std::string& op, Json request, double usual_limit_s, double planned_s) {
+Reply Worker::ask(const std::string& op, const Json& request, double usual_limit_s,
+                  double planned_s) {
+  return ask_in_text<Reply>(op, serialise_message(request).substr(1), usual_limit_s, planned_s);
+}
+
+template <class Reply>
+Reply Worker::ask_in_text(const std::string& op, const std::string& members, double usual_limit_s,
+                          double planned_s) {
   if (!offers(op)) {
     throw Error("the worker does not offer `{}`", op);
   }
-  request["id"] = ++last_id_;
-  request["op"] = op;
   is_owed_reply_ = true;
-  process_.send(serialise_message(request));
+  process_.send(
+      text(R"({{"id":{},"op":"{}"{}{})", ++last_id_, op, members == "}" ? "" : ",", members));
   const Json reply = receive("`" + op + "`", timeout_s_ ? *timeout_s_ + planned_s : usual_limit_s);
   return within_protocol("reply to `" + op + "`", [&] {
     is_owed_reply_ = reply.value("id", Json()) != last_id_;
@@ -201,11 +207,16 @@ TensorSet Worker::read_outputs(const PlacedSample& places) {
   }
 }
 
-TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file, Json request) {
-  request["inputs"] = inputs;
-  request["output_file"] = output_file.string();
+TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file,
+                             const char* flags) {
+  if (last_files_text_.empty() || inputs != last_files_.first ||
+      output_file.native() != last_files_.second.native()) {
+    last_files_ = {inputs, output_file};
+    last_files_text_ =
+        serialise_message({{"inputs", inputs}, {"output_file", output_file.string()}}).substr(1);
+  }
   const int64_t start_ns = os::now_ns();
-  auto outputs = ask<Outputs>("infer", std::move(request), limit_for_calls_s(1, 0));
+  auto outputs = ask_in_text<Outputs>("infer", flags + last_files_text_, limit_for_calls_s(1, 0));
   const int64_t wall_ns = os::now_ns() - start_ns;
   slowest_call_s_ = std::max(slowest_call_s_, static_cast<double>(wall_ns) * 1e-9);
   const CallTimes times = outputs.times.value_or(CallTimes{.model_ns = wall_ns});
@@ -226,16 +237,13 @@ TimedAnswer Worker::exchange(const PlacedSample& inputs, const Path& output_file
 }
 
 TensorSet Worker::infer(const PlacedSample& inputs, const Path& output_file) {
-  return exchange(inputs, output_file, Json::object()).outputs;
+  return exchange(inputs, output_file, "").outputs;
 }
 
 TimedAnswer Worker::infer_timed(const PlacedSample& inputs, const Path& output_file,
                                 bool in_place) {
-  Json request = {{"timed", true}};
-  if (in_place) {
-    request["in_place"] = true;
-  }
-  return exchange(inputs, output_file, std::move(request));
+  return exchange(inputs, output_file,
+                  in_place ? R"("timed":true,"in_place":true,)" : R"("timed":true,)");
 }
 
 bool Worker::release(const Path& input_file) {

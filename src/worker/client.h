@@ -52,9 +52,14 @@ class Worker {
  private:
   nlohmann::json receive(const std::string& activity, double limit_s);
   template <class Reply>
-  Reply ask(const std::string& op, nlohmann::json request, double usual_limit_s,
+  Reply ask(const std::string& op, const nlohmann::json& request, double usual_limit_s,
             double planned_s = 0);
-  TimedAnswer exchange(const PlacedSample& inputs, const Path& output_file, nlohmann::json request);
+  // `members` is a JSON object's text after its opening brace.
+  template <class Reply>
+  Reply ask_in_text(const std::string& op, const std::string& members, double usual_limit_s,
+                    double planned_s = 0);
+  // `flags` are further members, each followed by a comma.
+  TimedAnswer exchange(const PlacedSample& inputs, const Path& output_file, const char* flags);
   TensorSet read_outputs(const PlacedSample& places);
   double limit_for_calls_s(double calls, double duration_s) const;
   void audit(const SliceRequest& request, const SliceTimes& times, double wall_ns);
@@ -66,6 +71,9 @@ class Worker {
   std::vector<std::string> ops_;
   std::vector<std::string> flags_;
   TensorReader outputs_;
+  // A server asks the same again and again, and writing it would take as long as a small model.
+  std::pair<PlacedSample, Path> last_files_;
+  std::string last_files_text_;
   bool is_owed_reply_ = false;
   int64_t last_id_ = 0;
   double slowest_call_s_ = 0;

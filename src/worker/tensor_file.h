@@ -12,6 +12,8 @@ struct TensorPlace {
   TensorType type;
   std::string file;
   uint64_t offset = 0;
+
+  bool operator==(const TensorPlace&) const = default;
 };
 
 // The inputs of one call.

@@ -6,7 +6,17 @@ import signal
 import numpy as np
 import open_loop
 import pytest
-from scenes import DIGITS, FLOAT, QUICK, node, processes_of, save_model, wait_until, worker
+from scenes import (
+    DIGIT_IMAGES,
+    DIGITS,
+    FLOAT,
+    QUICK,
+    node,
+    processes_of,
+    save_model,
+    wait_until,
+    worker,
+)
 
 FEW = ("--runs", 12, "--warmup", 2, "--threads", 2)
 
@@ -158,3 +168,10 @@ def test_bench_says_who_was_ruled_out_and_by_what(runoff):
 def test_a_bad_option_names_its_cure(runoff, arguments, words):
     done = runoff("capacity", DIGITS, *arguments)
     assert (done.returncode, words in done.stderr) == (2, True), done.stderr
+
+
+def test_a_batch_that_the_arrays_do_not_fit_runs_on_generated_inputs(runoff):
+    sweep = ("--batch", "1,4", "--concurrency", 1, "-i", DIGIT_IMAGES)
+    result = runoff.result("capacity", DIGITS, "-ronnxruntime", *sweep, *FEW)
+    assert setups(result, "batch", "status") == [(1, "ok"), (4, "ok")]
+    assert any("Batch 4 ran on generated inputs" in line for line in result["warnings"])

@@ -34,6 +34,12 @@ def test_controls_take_out_the_drift(runoff, drift):
     assert pair["changes"] == [{"what": "openvino version", "old": "1.0", "new": "2.0"}]
 
 
+def test_a_new_system_leaves_no_control(runoff):
+    new = result(rows(3))
+    new["machine"]["os"] = "Another system"
+    compare(runoff, result(BASE), new, status=1)
+
+
 def test_a_control_that_gains_blames_nobody(runoff):
     compare(runoff, result(BASE), result(rows(native={"slower": 0.5})), status=0)
 
@@ -113,6 +119,8 @@ def test_folders_are_matched_by_model_and_machine(runoff):
     assert done.returncode == 1
     verdict = "**Regression in the speed of native for x at 1x3x224x224 on b (+100%).**"
     assert verdict in (runoff.folder / "gate.md").read_text()
+    assert runoff("compare", "old", "new", "--json", "old/ax.json").returncode == 2
+    assert runoff("compare", "old", "new", "--json", "new/gate.json").returncode == 1
     (runoff.folder / "new" / "bx.json").unlink()
     assert "Cannot judge" in runoff.result("compare", "old", "new", status=1)["text"]
 
@@ -131,6 +139,12 @@ def test_two_models_race_on_each_runtime(runoff, tmp_path):
         [pair] = runoff.result("compare", old, new, *race, status=status)["pairs"]
         assert [c["grade"] for c in pair["checks"] if c["aspect"] == "speed"] == [grade] * 2
         assert pair["checks"][-1]["new"] == "the same"
+
+
+def test_a_budget_too_short_for_an_interval_still_finds_a_large_loss(runoff, tmp_path):
+    models = products(tmp_path / "small.onnx", 1), products(tmp_path / "large.onnx", 40)
+    found = runoff.result("compare", *models, "-ronnxruntime", "--time", 0.01, status=1)
+    assert "Regression in the speed" in found["text"]
 
 
 def test_other_outputs_fail_only_on_request(runoff, tmp_path):

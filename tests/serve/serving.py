@@ -19,9 +19,10 @@ def doubler(folder, name="double"):
     return save_model(folder / f"{name}.onnx", nodes, inputs, outputs, {"one": [1]})
 
 
-def lookup(folder):
+def lookup(folder, direct=False):
+    """Unless it is `direct`, only the runtime can tell that an index is out of range."""
     table = {"table": np.arange(10, dtype=np.float32).reshape(5, 2)}
-    nodes = [node("Gather", ["table", "x"], ["y"])]
+    nodes = [node("Abs", ["x"], ["i"]), node("Gather", ["table", "x" if direct else "i"], ["y"])]
     ends = {"x": (INT64, ["batch"])}, {"y": (FLOAT, ["batch", 2])}
     return save_model(folder / "lookup.onnx", nodes, *ends, table)
 

@@ -4,9 +4,10 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
-from scenes import DIGITS, processes_of, wait_until, worker
-from serving import body_for, doubler, read_reply, serving
+from scenes import DIGITS, FLOAT, node, processes_of, save_model, wait_until, worker
+from serving import body_for, doubler, lookup, read_reply, serving
 from soak import soak
 
 SMALL = ("--shape", "n:1")
@@ -162,6 +163,26 @@ def test_slow_clients_time_out_and_hold_up_nobody(runoff, tmp_path):
         for connection in slow:
             connection.close()
         wait_until(lambda: server.metric("connections") == 1)
+
+
+def test_a_scale_taken_from_the_whole_batch_is_refused(runoff, tmp_path):
+    nodes = [node("Abs", ["x"], ["size"]), node("ReduceMax", ["size"], ["most"])]
+    ends = ({name: (FLOAT, ["batch", 100_000])} for name in "xy")
+    model = save_model(tmp_path / "m.onnx", [*nodes, node("Div", ["x", "most"], ["y"])], *ends)
+    done = runoff("serve", model, "-ronnxruntime", "--port", 0, "--max-batch", 2, timeout=60)
+    assert (done.returncode, "changes with the others" in done.stderr) == (2, True)
+
+
+def test_openvino_recovers_from_a_request_that_it_failed(runoff):
+    with serving(runoff, DIGITS, "-ropenvino") as server:
+        bodies = [body_for(np.zeros((rows, 1, 8, 8)), name="image") for rows in (1, 0, 1, 1)]
+        assert [server.post(body)[0] for body in bodies][2:] == [200, 200]
+
+
+def test_an_index_out_of_range_is_refused_where_the_runtime_would_answer(runoff, tmp_path):
+    with serving(runoff, lookup(tmp_path, direct=True), "-ropenvino") as server:
+        statuses = [server.post(body_for([at], "INT64"))[0] for at in (4, -5, 5, 2**32 + 1)]
+        assert statuses == [200, 200, 400, 400]
 
 
 def test_connections_past_the_limit_are_told_so(runoff):

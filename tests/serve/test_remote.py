@@ -108,7 +108,7 @@ def test_https_and_a_token_work_and_the_token_stays_out_of_the_result(runoff, tm
         done = runoff("bench", DIGITS, *rows, *QUICK, "--json", "-", env=variables | trusting)
         right, wrong = json.loads(done.stdout)["contestants"]
         assert (right["status"], wrong["status"]) == ("ok", "failed")
-        assert "401: Bearer *** is refused" in wrong["reason"]
+        assert "answered 401; put the right token" in wrong["reason"]
         assert TOKEN not in done.stdout + done.stderr
         [row] = runoff.result("check", DIGITS, *rows[:2], env=variables, status=1)["contestants"]
         assert "certificate" in row["reason"]
@@ -130,6 +130,13 @@ def test_a_server_that_turns_requests_away_has_misses(runoff):
         result = runoff.result("capacity", DIGITS, "-r", f"remote,url={server.url}/infer", *load)
     alone, crowd = result["capacity"]["points"]
     assert alone["misses"] == 0 < crowd["misses"] == crowd["trials"][0]["latency_ms"].count(None)
+
+
+def test_an_open_loop_opens_the_connections_that_its_rate_needs(runoff):
+    load = ("--rate", 50_000, "--runs", 20, "--concurrency", 1, "--threads", 1)
+    done = runoff("capacity", DIGITS, "-ronnxruntime,via=http", *load, "--json", "-")
+    [point] = json.loads(done.stdout)["capacity"]["points"]
+    assert point["concurrency"] > 4
 
 
 def test_pytorch_behind_a_service_meets_a_runtime_in_process(runoff):

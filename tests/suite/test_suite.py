@@ -89,6 +89,21 @@ def test_a_bad_model_does_not_spoil_the_rest(runoff, tmp_path):
     assert "bad.onnx gave no result" in done.stdout
 
 
+def test_no_old_result_passes_for_a_race_that_failed_or_was_dropped(runoff, tmp_path):
+    suite = write_suite(tmp_path, HEAD + model("a") + model("b"))
+    assert runoff("suite", suite).returncode == 0
+    write_suite(tmp_path, HEAD + model("a"))
+    (tmp_path / "net.onnx").write_text("<html>")
+    assert (runoff("suite", suite).returncode, saved(runoff)) == (1, {})
+
+
+def test_long_names_that_begin_alike_stay_apart(runoff, tmp_path):
+    suite = write_suite(tmp_path, HEAD + model("m" * 50 + "1") + model("m" * 50 + "2"))
+    for label in ("lab a", "lab/a"):
+        assert runoff("suite", suite, "--label", label).returncode == 0
+    assert len(list(runoff.folder.glob("s-results/*/*.json"))) == 4
+
+
 @pytest.mark.parametrize("first", [0, 1])
 def test_shards_share_the_models_out(runoff, tmp_path, first):
     models = [model(name, "shapes = ['batch:1', 'batch:2']") for name in "abc"]

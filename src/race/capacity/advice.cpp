@@ -1,6 +1,7 @@
 #include "race/capacity/advice.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "race/capacity/choice.h"
 #include "race/verdict.h"
@@ -10,6 +11,8 @@ namespace {
 
 // A search finds a rate no more finely than this.
 constexpr double search_resolution = 1.2;
+constexpr double notable_messaging = 0.1;
+constexpr double still_gaining = 1.3;
 
 class CapacityVerdict {
  public:
@@ -80,6 +83,9 @@ class CapacityVerdict {
       compare(best, offers_[place], place == 1);
     }
     doubt(best);
+    for (const Offer& offer : offers_) {
+      qualify(offer);
+    }
   }
 
   std::string achievement(const Offer& offer) const {
@@ -98,8 +104,9 @@ class CapacityVerdict {
             text("{} within {}", percentile.title(), format_duration_ms(percentile.limit)));
       }
       const double confidence = std::min(offer.finding->confidence, wanted_confidence);
-      return text("{}it holds {} at {} requests{}, with {:.0f}% confidence", cost,
-                  list_in_words(limits), rate_text(*offer.finding->rate),
+      return text("{}it {} {} at {} requests{}, with {:.0f}% confidence", cost,
+                  confidence < wanted_confidence ? "kept" : "holds", list_in_words(limits),
+                  rate_text(*offer.finding->rate),
                   point.batch > 1 ? text(" ({} items)", rate_text(*offer.figures.items_per_s)) : "",
                   std::floor(100 * confidence + 1e-9));
     }
@@ -107,8 +114,10 @@ class CapacityVerdict {
     const std::string load = capacity_.rate ? "at " + rate_text(*capacity_.rate)
                                             : text("{} items", rate_text(point.items_per_s));
     return text("{}{}, with a p50 of {} and {}", cost, load, format_duration_ms(latency.p50),
-                std::isinf(latency.p99) ? counted(point.misses, "request") + " missed"
-                                        : "a p99 of " + format_duration_ms(latency.p99));
+                std::isinf(latency.p99)
+                    ? counted(point.misses, "request") + " missed"
+                    : "a p99 of " + format_duration_ms(latency.p99) +
+                          (latency.too_few_for.empty() ? "" : " (from too few samples)"));
   }
 
   void compare(const Offer& best, const Offer& other, bool is_next) {
@@ -158,6 +167,28 @@ class CapacityVerdict {
     if (best.point->status == Status::inconclusive) {
       sentences_.push_back(
           text("The parity of {} is inconclusive, so its outputs are unproven.", name));
+    }
+  }
+
+  // Where runoff's own part holds a contestant back.
+  void qualify(const Offer& offer) {
+    const LoadPoint& point = *offer.point;
+    if (point.messaging_ms > notable_messaging * point.latency_ms->p50) {
+      sentences_.push_back(text(
+          "The times of {} include about {} of messages, which your own process would not pay.",
+          point.name, format_duration_ms(point.messaging_ms.value_or(0))));
+    }
+    const LoadPoint* most = nullptr;
+    const LoadPoint* fewer = nullptr;
+    for (const LoadPoint& other : capacity_.points) {
+      if (other.name == point.name && other.batch == point.batch && other.latency_ms) {
+        fewer = std::exchange(most, &other);
+      }
+    }
+    if (!offer.row->runs_here() && !capacity_.rate &&
+        (fewer == nullptr || most->items_per_s > still_gaining * fewer->items_per_s)) {
+      sentences_.push_back(text("{} may bear more than {}; raise --concurrency.", point.name,
+                                counted(most->concurrency, "connection")));
     }
   }
 

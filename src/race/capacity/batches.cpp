@@ -52,6 +52,11 @@ class BatchChecker {
   Batches run(const std::vector<int64_t>& sizes) {
     const Subject own = prepare_subject(options_.subject, torch_environment(specs_), progress_);
     const int64_t own_size = own.workload.batch();
+    for (size_t input = 0; input < own.workload.inputs.size(); ++input) {
+      if (const Shape& shape = own.workload.shapes[0][input]; !shape.empty()) {
+        own_shapes_[own.workload.inputs[input].name] = shape;
+      }
+    }
     std::vector<std::string> refused;
     for (const int64_t size : sizes) {
       if (size == own_size) {
@@ -83,12 +88,34 @@ class BatchChecker {
     return contest;
   }
 
+  // Files of arrays are not joined into larger batches, so generated inputs stand in for them.
+  Subject subject_at(int64_t own_size, int64_t size) {
+    WithoutNotes quiet(progress_);
+    const SubjectOptions wanted = with_batch(options_.subject, own_size, size);
+    try {
+      return prepare_subject(wanted, torch_environment(specs_), quiet);
+    } catch (const InputError& error) {
+      if (wanted.inputs.empty()) {
+        throw;
+      }
+      SubjectOptions generated{wanted.model, wanted.weights, wanted.opset};
+      generated.seed = wanted.seed;
+      for (const auto& [name, shape] : own_shapes_) {
+        Shape batched = shape;
+        batched[0] = batched[0] == own_size ? size : batched[0];
+        generated.shapes.push_back(text("{}:{}", name, shape_text(batched)));
+      }
+      Subject subject = prepare_subject(generated, torch_environment(specs_), quiet);
+      batches_.warnings.push_back(text(
+          "Batch {} ran on generated inputs, since yours do not fit it: {}.", size, error.what()));
+      return subject;
+    }
+  }
+
   void try_size(int64_t own_size, int64_t size) {
     const size_t count = batches_.contests.size();
     try {
-      WithoutNotes quiet(progress_);
-      Subject subject = prepare_subject(with_batch(options_.subject, own_size, size),
-                                        torch_environment(specs_), quiet);
+      Subject subject = subject_at(own_size, size);
       if (subject.workload.batch() != size) {
         throw InputError("the inputs do not share a first axis of that size");
       }
@@ -109,6 +136,7 @@ class BatchChecker {
   const RaceOptions& options_;
   Progress& progress_;
   std::vector<RuntimeSpec> specs_ = contestant_specs(options_);
+  std::map<std::string, Shape> own_shapes_;
   Batches batches_;
 };
 

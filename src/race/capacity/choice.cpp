@@ -122,7 +122,8 @@ class Chooser {
       Figures tried{last.trial.latency_ms};
       std::ranges::sort(tried.sorted_ms);
       for (Shortfall& shortfall : find_shortfalls(name, tried, required_percentiles(method_))) {
-        shortfall.reason = text("even at {} {}", rate_text(last.rate), shortfall.reason);
+        shortfall.reason = text("at {}, the lowest rate that --time left room for, {}",
+                                rate_text(last.rate), shortfall.reason);
         offer.shortfalls.push_back(shortfall);
       }
     }
@@ -180,8 +181,15 @@ double slowness(const Offer& offer, const Result& result) {
   if (prefer != Preference::latency && !(prefers_cost(prefer) && result.capacity->rate)) {
     return 1 / offer.figures.items_per_s.value_or(0);
   }
-  return offer.finding != nullptr && offer.finding->latency_ms ? offer.finding->latency_ms->p50
-                                                               : offer.point->latency_ms->p50;
+  double p50_ms = offer.point->latency_ms->p50;
+  // Each search ends near its own saturation, so the latencies there cannot be compared.
+  for (const LoadPoint& point : result.capacity->points) {
+    if (offer.finding != nullptr && point.latency_ms && point.name == offer.point->name &&
+        point.batch == offer.point->batch) {
+      p50_ms = std::min(p50_ms, point.latency_ms->p50);
+    }
+  }
+  return p50_ms;
 }
 
 std::vector<size_t> choose_finalists(const Result& result) {

@@ -21,6 +21,9 @@ constexpr int64_t least_requests = 3;
 constexpr int64_t most_closed_requests = 5'000;
 constexpr int64_t most_open_requests = 50'000;
 
+constexpr double connection_headroom = 4;
+constexpr int most_connections = 512;
+
 constexpr int64_t final_heats = 12;
 constexpr int64_t closed_rounds = 3;
 
@@ -118,7 +121,7 @@ void Loader::check_layout(const LoadPoint& point, Rig& rig) {
   }
 }
 
-std::unique_ptr<Rig> Loader::start(const LoadPoint& point) {
+std::unique_ptr<Rig> Loader::start(LoadPoint& point) {
   Contest& contest = contest_of(point);
   auto rig = std::make_unique<Rig>(contest, row_of(point), point.layout);
   if (point.layout.instances == 1 && !checked_answers_.contains({point.name, point.batch})) {
@@ -128,9 +131,16 @@ std::unique_ptr<Rig> Loader::start(const LoadPoint& point) {
     check_layout(point, *rig);
   }
   const Stock& samples = contest.timed_samples();
-  rig->warm_up({.calls = result_.method.warmup,
-                .long_call_s = 1,
-                .group = samples.distinct_shapes().size() > 1 ? std::ssize(samples) : 1});
+  const double call_s =
+      rig->warm_up({.calls = result_.method.warmup,
+                    .long_call_s = 1,
+                    .group = samples.distinct_shapes().size() > 1 ? std::ssize(samples) : 1});
+  // A request must wait for the server, if at all, and not for a connection.
+  if (capacity_.rate && contest.result().contestants[row_of(point)].is_service &&
+      point.trials.empty()) {
+    const int needed = convert<int>(connection_headroom * (*capacity_.rate * call_s + 1));
+    point.lanes = point.concurrency = std::max(point.lanes, std::min(needed, most_connections));
+  }
   return rig;
 }
 

@@ -33,7 +33,7 @@ class Loader {
 
   Contest& contest_of(const LoadPoint& point) const;
   size_t row_of(const LoadPoint& point) const;
-  std::unique_ptr<Rig> start(const LoadPoint& point);
+  std::unique_ptr<Rig> start(LoadPoint& point);
   std::vector<Entrant> start_all(const std::vector<size_t>& points);
   void check_layout(const LoadPoint& point, Rig& rig);
   LoadTrial run_trial(Rig& rig, const LoadPoint& point, const Load& load);

@@ -130,6 +130,10 @@ LoadTrial trial_of(const DriveRequest& request, const DriveLog& log, int lanes, 
   if (rate > 0 && !trial.call_ms.empty()) {
     trial.utilisation = rate * mean_without_stalls(trial.call_ms) / 1e3 / lanes;
   }
+  // While it keeps up, the last request's own time is no loss of throughput.
+  if (rate > 0 && trial.utilisation < 1) {
+    trial.answered_per_s = rate * (1 - static_cast<double>(trial.misses()) / count);
+  }
   return trial;
 }
 

@@ -25,6 +25,7 @@ constexpr double most_utilisation = 0.95;
 constexpr double provable_strain = 0.4;
 constexpr double small_step = 0.85;
 constexpr double large_step = 0.65;
+constexpr double last_step = 0.4;
 
 }  // namespace
 
@@ -50,12 +51,22 @@ double RateSearch::strain(const std::vector<double>& latency_ms) const {
   return most;
 }
 
+// With fewer, a rate at the limit would seldom show one late request, so none is no reason to rise.
+bool RateSearch::could_fail(const LoadTrial& trial) const {
+  return std::ranges::all_of(percentiles_, [&](const Requirement& percentile) {
+    return static_cast<double>(trial.latency_ms.size()) * (1 - percentile.fraction) >= 1;
+  });
+}
+
 void RateSearch::record(LoadTrial trial) {
   const bool confirms = finding_.steps.size() >= probes;
   const LoadTrial& kept =
       finding_.steps.emplace_back(RateStep{rate_, confirms, std::move(trial)}).trial;
   if (confirms) {
     confirm(kept);
+  } else if (kept.utilisation <= most_utilisation && strain(kept.latency_ms) == 0 &&
+             !could_fail(kept)) {
+    low_ = rate_;
   } else {
     probe(kept.utilisation > most_utilisation ? INFINITY : strain(kept.latency_ms));
   }
@@ -98,7 +109,8 @@ void RateSearch::confirm(const LoadTrial& trial) {
     finding_.latency_ms.reset();
   }
   if (used > provable_strain) {
-    rate_ *= used > 1 ? large_step : small_step;
+    const bool is_last_chance = finding_.steps.size() + 1 == probes + looks.size();
+    rate_ *= used <= 1 ? small_step : is_last_chance ? last_step : large_step;
     evidence_ms_.clear();
   }
 }

@@ -27,6 +27,7 @@ class RateSearch {
  private:
   // The largest share of its allowance that any percentile used.
   double strain(const std::vector<double>& latency_ms) const;
+  bool could_fail(const LoadTrial& trial) const;
   void probe(double strain);
   void confirm(const LoadTrial& trial);
 

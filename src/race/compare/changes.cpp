@@ -86,7 +86,8 @@ bool is_unchanged(const Result& before, const Result& after, const std::string& 
   // Nothing is known of what a remote server runs.
   return same_model && row.runs_here() && !row.version.empty() &&
          row_traits(*find_contestant(before, name)) == row_traits(row) &&
-         has_same_hardware(before, after) &&
+         has_same_hardware(before, after) && before.machine.system == after.machine.system &&
+         before.machine.governor == after.machine.governor &&
          before.workload.processing == after.workload.processing &&
          (row.device == "cpu" || before.machine.gpu_driver == after.machine.gpu_driver);
 }

@@ -11,6 +11,8 @@
 namespace runoff {
 namespace {
 
+constexpr int64_t least_duel_rounds = 5;
+
 // One contestant, with the old model as row 0 and the new one as row 1.
 class TwinTrack : public Track {
  public:
@@ -30,6 +32,8 @@ Schedule shared_schedule(Contest& before, Contest& after) {
   Schedule schedule = after.schedule();
   schedule.group = std::max(schedule.group, earlier.group);
   schedule.boundary = shared_boundary(before.result(), after.result());
+  // Past the budget if need be, since a gate without an interval tells little.
+  schedule.least_rounds = least_duel_rounds;
   schedule.end_to_end = schedule.boundary == Boundary::end_to_end;
   return schedule;
 }
@@ -141,7 +145,14 @@ ComparedPair run_duel(const DuelOptions& options, Progress& progress) {
     check.high = pair.high;
     check.margin = margin;
     check.grade = grade_interval(check);
-    check.reason = check.grade == Grade::suspect ? "too noisy to tell; raise --time" : "";
+    if (pair.ratio > 1 + std::max(wide_margin, margin)) {
+      check.grade = Grade::regression;
+    } else if (!pair.low) {
+      check.grade = Grade::cannot_judge;
+    }
+    check.reason = check.grade == Grade::suspect || check.grade == Grade::cannot_judge
+                       ? "too noisy to tell; raise --time"
+                       : "";
     return check;
   };
   ComparedPair pair = compare_results(before.result(), result, speed);
@@ -149,6 +160,11 @@ ComparedPair run_duel(const DuelOptions& options, Progress& progress) {
       text("Speed is from paired rounds, with 95% intervals. The margin is {:g}%.", 100 * margin));
   std::ranges::copy(load_cautions(result.machine, result.disturbance),
                     std::back_inserter(pair.warnings));
+  if (before.result().workload.shapes_text() != result.workload.shapes_text()) {
+    pair.checks.push_back({"all", "shapes", before.result().workload.shapes_text(),
+                           result.workload.shapes_text(), Grade::suspect,
+                           "the two models did unlike work"});
+  }
   const auto witness = witness_of(specs, before.result(), result);
   if (witness && before.result().workload.hash_text() != result.workload.hash_text()) {
     pair.checks.push_back(outputs_check(options, *witness, progress));

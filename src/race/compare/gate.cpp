@@ -23,7 +23,7 @@ Check parity_check(const Contestant& before, const Contestant* after) {
     check.grade = now < rank(before.status) ? Grade::regression : Grade::better;
     check.reason = after == nullptr ? "the new result lacks it" : after->reason;
   } else if (now == 0) {
-    check.reason = "it did not run before either";
+    check.reason = "it did not pass before either";
   }
   return check;
 }

@@ -52,6 +52,7 @@ class DriftJudge {
         "{}: the change in speed is relative to {}, which did not change. The margin is {:g}%.",
         row.name, list_in_words(check.controls), 100 * *check.margin));
     if (const double drift = plain / *check.ratio; drift > 1 + wide_margin) {
+      check.grade = std::max(check.grade, Grade::suspect);
       warnings_.insert(
           text("The controls of {} are themselves {:.0f}% slower: the machine was busier, "
                "or something that the results do not record has changed.",
@@ -61,7 +62,10 @@ class DriftJudge {
   }
 
   void add_remarks(ComparedPair& pair) const {
-    if (pair.changes.empty()) {
+    if (!after_.created.empty() && before_.created == after_.created &&
+        before_.command == after_.command && pair.changes.empty()) {
+      pair.warnings.emplace_back("Old and new seem to be one and the same run.");
+    } else if (pair.changes.empty()) {
       pair.notes.emplace_back("Nothing that the results record has changed.");
     }
     pair.notes.insert(pair.notes.end(), notes_.begin(), notes_.end());

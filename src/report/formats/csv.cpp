@@ -53,6 +53,7 @@ Record identity_line(const Result& result, const Contestant& row) {
   line.add("model", result.model_name());
   line.add("inputs", result.workload.shapes_text());
   line.add("sha256", result.workload.sha256);
+  line.add_flag("seeded_weights", result.workload.seeded_weights);
   line.add("created", result.created);
   line.add("name", row.name);
   line.add("runtime", row.runtime);
@@ -70,6 +71,8 @@ void add_race_line(const Result& result, const Contestant& row, std::vector<Reco
   line.add("parity_error", row.parity_error);
   line.add("boundary", boundary_name(result.method.boundary));
   line.add_flag("winner", result.verdict.winner == row.name);
+  line.add_flag("tied", std::ranges::count(result.verdict.tied, row.name) != 0);
+  line.add_flag("lead_undecided", !result.verdict.undecided.empty());
   line.add_flag("partial", result.partial);
   line.add_latency("", row.latency_ms);
   line.add_latency("end_to_end_", row.end_to_end_ms);
