@@ -11,6 +11,7 @@ import socket
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -39,7 +40,7 @@ def bare_socket(listener: socket.socket, request_bytes: int) -> None:
     """The least that any server could do: read the bytes, be as busy as the model, and answer."""
     connection, _ = listener.accept()
     request = bytearray(request_bytes)
-    weights = np.ones(12_000_000, np.float32)
+    weights: Any = np.ones(12_000_000, np.float32)
     while connection.recv_into(request, request_bytes, socket.MSG_WAITALL):
         start = time.perf_counter()
         while time.perf_counter() - start < 0.01:

@@ -292,7 +292,7 @@ Recording Worker::profile(const PlacedSample& inputs, const ProfileRequest& requ
                                            static_cast<double>(request.duration_ns) * 1e-9);
   const int64_t start_ns = os::now_ns();
   // It may load the model again.
-  auto recording = ask<Recording>("profile", std::move(message), open_limit_s + calls_s);
+  auto recording = ask<Recording>("profile", message, open_limit_s + calls_s);
   const auto wall_ns = static_cast<double>(os::now_ns() - start_ns);
   double claimed_ns = 0;
   for (const RecordedSample& sample : recording.samples) {

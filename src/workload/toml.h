@@ -1,6 +1,8 @@
 // toml++, without two assumptions that malformed text breaks.
 #pragma once
 
+#include <cstdint>
+
 // It asserts that a key is well formed just before it reports one that is not, and under NDEBUG
 // lets the compiler assume so.
 #pragma push_macro("NDEBUG")

@@ -1,6 +1,9 @@
 // TOML text, parsed within limits and with errors that give the line.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "workload/toml.h"
 
 namespace runoff {

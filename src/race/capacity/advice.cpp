@@ -66,9 +66,10 @@ class CapacityVerdict {
   void recommend() {
     // Paired rounds outrank figures from different minutes.
     const Offer first = offers_[0];
-    const auto others = std::ranges::stable_partition(
-        offers_, [&](const Offer& offer) { return against(offer, first).has_value(); });
-    std::stable_sort(offers_.begin(), others.begin(), [&](const Offer& one, const Offer& other) {
+    const auto others = std::stable_partition(
+        offers_.begin(), offers_.end(),
+        [&](const Offer& offer) { return against(offer, first).has_value(); });
+    std::stable_sort(offers_.begin(), others, [&](const Offer& one, const Offer& other) {
       return against(one, first)->ratio < against(other, first)->ratio;
     });
     const Offer& best = offers_[0];

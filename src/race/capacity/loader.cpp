@@ -205,7 +205,7 @@ void Loader::sweep(double budget_s) {
     }
     random_.shuffle(groups);
     // The first answers are the yardstick for the other layouts.
-    std::ranges::stable_partition(groups, [&](const std::vector<size_t>& group) {
+    std::stable_partition(groups.begin(), groups.end(), [&](const std::vector<size_t>& group) {
       return pass == 0 && points_[group[0]].layout.instances == 1;
     });
     const Load load{capacity_.rate.value_or(0), trial_s, result_.method.seed + pass};
