@@ -11,6 +11,7 @@ import socket
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -101,15 +102,16 @@ def beside_the_own_process(time_s: float) -> None:
         print_row(runtime, *(f"{time_ms:.2f}" for time_ms in times))
 
 
-def requests_per_second(time_s: float) -> None:
+def requests_per_second(instances: int, time_s: float) -> None:
     """Both get JSON from the same client, and run the model on one thread of ONNX Runtime."""
     model = model_file("mlp")
+    options = ("-r", "onnxruntime", "--threads", 1, "--instances", instances)
     with (
-        runoff_server(model, "-r", "onnxruntime", "--threads", 1) as (ours, _),
+        runoff_server(model, *options) as (ours, _),
         mlserver(model) as inline,
         mlserver(model, workers=2) as pooled,
     ):
-        urls = {"runoff": ours, "mlserver": inline, "mlserver, 2 workers": pooled}
+        urls = {f"runoff --instances {instances}": ours, "mlserver": inline, "mlserver, 2 workers": pooled}
         rows = [
             f"-rremote,url={url},name={index},opt.encoding=json"
             for index, url in enumerate(urls.values())
@@ -126,12 +128,21 @@ def requests_per_second(time_s: float) -> None:
     print(f"\nBest against best, in paired rounds: {ratio:.1f}x ({low:.1f} to {high:.1f})")
 
 
+PARTS: dict[str, Callable[[float], None]] = {
+    "added": added_time,
+    "stages": beside_the_own_process,
+    "one-instance": partial(requests_per_second, 1),
+    "two-instances": partial(requests_per_second, 2),
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--time", type=float, default=60, help="seconds for each race")
+    parser.add_argument("--part", dest="parts", action="append", choices=PARTS)
     options = parser.parse_args()
-    for measure in (added_time, beside_the_own_process, requests_per_second):
-        measure(options.time)
+    for part in options.parts or PARTS:
+        PARTS[part](options.time)
         print()
 
 
