@@ -73,7 +73,7 @@ void add_latency_charts(const Result& result, Page& page) {
     ratios.bars.push_back(ratio_bar(pair, bar.key));
     weaker = weaker || pair.over_rounds;
   }
-  ratios.caption += weaker ? " There were too few heats, so they are over rounds, and weaker." : "";
+  ratios.caption += weaker ? " Those of a pair with few heats are over rounds, and weaker." : "";
   add_bars(latency, page);
   if (timed.size() > 1) {
     add_bars(ratios, page);
