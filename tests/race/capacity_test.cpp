@@ -107,6 +107,17 @@ TEST(RateSearch, FindsARateNearTheTruthAndNotAboveIt) {
   EXPECT_GT(total / proven, 0.65 * true_rate);
 }
 
+TEST(RateSearch, ATrialTooShortToFailDoesNotRaiseTheRate) {
+  const auto growth_after = [](size_t requests) {
+    RateSearch search({parse_requirement("p99:50ms")}, 10, 20);
+    const double first = search.next().value().rate;
+    search.record({.latency_ms = std::vector<double>(requests, 1)});
+    return search.next().value().rate / first;
+  };
+  EXPECT_EQ(growth_after(20), 1);
+  EXPECT_GT(growth_after(200), 1);
+}
+
 TEST(RateSearch, FewRequestsProveNothingAndALimitBelowACallNeverHolds) {
   const auto finding_for = [](double latency_ms) {
     RateSearch search({parse_requirement("p99:50ms")}, 10, 20);
