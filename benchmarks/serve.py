@@ -111,7 +111,11 @@ def requests_per_second(instances: int, time_s: float) -> None:
         mlserver(model) as inline,
         mlserver(model, workers=2) as pooled,
     ):
-        urls = {f"runoff --instances {instances}": ours, "mlserver": inline, "mlserver, 2 workers": pooled}
+        urls = {
+            f"runoff --instances {instances}": ours,
+            "mlserver": inline,
+            "mlserver, 2 workers": pooled,
+        }
         rows = [
             f"-rremote,url={url},name={index},opt.encoding=json"
             for index, url in enumerate(urls.values())
