@@ -83,19 +83,46 @@ MODELS: dict[str, tuple[Callable[[], Any], tuple[int, ...]]] = {
 }
 
 
-def model_file(name: str) -> Path:
-    if name not in MODELS:
-        raise SystemExit(f"there is no model {name}; the models are {', '.join(MODELS)}")
-    path = FOLDER / f"{name}.onnx"
-    if not path.exists():
-        import torch
+# The functions of transformer_models.py. With "-traced", the TorchScript exporter writes one.
+TRANSFORMERS = (
+    "distilbert",
+    "vit",
+    "dinov2",
+    "detr",
+    "whisper_encoder",
+    "gpt2_step",
+    "grounding_dino",
+)
 
-        print(f"exporting {name}", file=sys.stderr)
-        torch.manual_seed(0)
+
+def export(name: str, path: Path) -> None:
+    import torch
+
+    torch.manual_seed(0)
+    if name in MODELS:
         build, shape = MODELS[name]
         program = torch.onnx.export(build().eval(), (torch.zeros(shape),), verbose=False)
+    else:
+        import transformer_models
+
+        module, example = getattr(transformer_models, name.removesuffix("-traced"))()
+        if name.endswith("-traced"):
+            inputs, names = tuple(example.values()), list(example)
+            torch.onnx.export(module.eval(), inputs, path, dynamo=False, input_names=names)
+            return
+        program = torch.onnx.export(module.eval(), kwargs=example, verbose=False)
+    program.save(path, external_data=False)
+
+
+def model_file(name: str) -> Path:
+    if name not in MODELS and name.removesuffix("-traced") not in TRANSFORMERS:
+        known = ", ".join([*MODELS, *TRANSFORMERS])
+        raise SystemExit(f"there is no model {name}; the models are {known}")
+    path = FOLDER / f"{name}.onnx"
+    if not path.exists():
+        print(f"exporting {name}", file=sys.stderr)
         FOLDER.mkdir(parents=True, exist_ok=True)
-        program.save(path.with_suffix(".part"), external_data=False)
+        export(name, path.with_suffix(".part"))
         path.with_suffix(".part").replace(path)
     return path
 

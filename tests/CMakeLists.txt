@@ -35,6 +35,8 @@ runoff_test(race runoff_race)
 runoff_test(suite runoff_suite)
 runoff_test(report runoff_report runoff_race)
 
+add_subdirectory(conformance)
+
 if(RUNOFF_FUZZ)
   add_subdirectory(fuzz)
 endif()

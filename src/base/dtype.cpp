@@ -9,6 +9,7 @@ namespace {
 struct TypeFacts {
   std::string_view name;
   size_t size;
+  int narrow_bits = 0;
 };
 
 // Indexed by ONNX's type number.
@@ -17,8 +18,9 @@ constexpr auto type_facts = std::to_array<TypeFacts>({
     {"uint16", 2},         {"int16", 2},        {"int32", 4},          {"int64", 8},
     {"string", 0},         {"bool", 1},         {"float16", 2},        {"float64", 8},
     {"uint32", 4},         {"uint64", 8},       {"complex64", 0},      {"complex128", 0},
-    {"bfloat16", 2},       {"float8e4m3fn", 0}, {"float8e4m3fnuz", 0}, {"float8e5m2", 0},
-    {"float8e5m2fnuz", 0}, {"uint4", 0},        {"int4", 0},           {"float4e2m1", 0},
+    {"bfloat16", 2}, {"float8e4m3fn", 1, 8}, {"float8e4m3fnuz", 1, 8}, {"float8e5m2", 1, 8},
+    {"float8e5m2fnuz", 1, 8}, {"uint4", 1, 4}, {"int4", 1, 4}, {"float4e2m1", 1, 4},
+    {"float8e8m0", 0}, {"uint2", 1, 2}, {"int2", 1, 2},
 });
 
 constexpr float smallest_float16 = 0x1p-24F;
@@ -38,7 +40,7 @@ std::string dtype_name(DType dtype) {
 
 std::optional<DType> dtype_from_name(std::string_view name) {
   for (size_t index = 0; index < type_facts.size(); ++index) {
-    if (type_facts[index].name == name && type_facts[index].size != 0) {
+    if (type_facts[index].name == name && is_plain(static_cast<DType>(index))) {
       return static_cast<DType>(index);
     }
   }
@@ -48,6 +50,15 @@ std::optional<DType> dtype_from_name(std::string_view name) {
 size_t dtype_size(DType dtype) {
   const auto index = static_cast<size_t>(dtype);
   return index < type_facts.size() ? type_facts[index].size : 0;
+}
+
+int narrow_bits(DType dtype) {
+  const auto index = static_cast<size_t>(dtype);
+  return index < type_facts.size() ? type_facts[index].narrow_bits : 0;
+}
+
+bool is_plain(DType dtype) {
+  return dtype_size(dtype) != 0 && narrow_bits(dtype) == 0;
 }
 
 bool is_floating(DType dtype) {

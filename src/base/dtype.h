@@ -31,6 +31,16 @@ enum class DType : int32_t {
   uint32 = 12,
   uint64 = 13,
   bfloat16 = 16,
+  // The narrow types.
+  float8e4m3fn = 17,
+  float8e4m3fnuz = 18,
+  float8e5m2 = 19,
+  float8e5m2fnuz = 20,
+  uint4 = 21,
+  int4 = 22,
+  float4e2m1 = 23,
+  uint2 = 25,
+  int2 = 26,
 };
 
 // NumPy's names: "float32", "bool".
@@ -38,6 +48,12 @@ std::string dtype_name(DType dtype);
 std::optional<DType> dtype_from_name(std::string_view name);
 // Bytes in an element; 0 for the types that a Tensor cannot hold.
 size_t dtype_size(DType dtype);
+// Whether `visit_dtype` takes it, and so whether all of runoff does.
+bool is_plain(DType dtype);
+// The bits of a narrow type, and 0 for any other. Only the engine computes with these. A Tensor
+// holds each element in a byte of its own, an integer as int8 or uint8 would.
+int narrow_bits(DType dtype);
+// Of the plain types.
 bool is_floating(DType dtype);
 
 struct Float16 {

@@ -1,7 +1,7 @@
 runoff_layer(engine FOLDERS cpu ops passes LINKS runoff_graph runoff_os)
 
 # What the compiler inlines into a kernel, and so its speed, must not depend on its neighbours.
-file(GLOB kernel_sources cpu/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Highway is header-only here, except that its assertions call into its library.

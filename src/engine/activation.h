@@ -3,8 +3,12 @@
 
 namespace runoff::engine {
 
+// GELU's usual approximation is x / 2 * (1 + tanh(gelu_slope * (x + gelu_cube * x^3))).
+inline constexpr double gelu_slope = 0.7978845608028654;
+inline constexpr double gelu_cube = 0.044715;
+
 struct Activation {
-  enum class Kind { none, clamp, sigmoid, tanh, silu, hard_sigmoid, hard_swish, leaky_relu };
+  enum class Kind { none, clamp, sigmoid, tanh, silu, hard_sigmoid, hard_swish, leaky_relu, gelu, gelu_tanh };
 
   Kind kind = Kind::none;
   // The bounds of `clamp`, which stands for Relu and Clip.

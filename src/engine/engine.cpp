@@ -1,16 +1,12 @@
 #include "engine/engine.h"
 
 #include <algorithm>
-#include <mutex>
-#include <set>
 
-#include "engine/cpu/chain.h"
 #include "engine/cpu/simd.h"
-#include "engine/executor.h"
-#include "engine/passes/passes.h"
+#include "engine/lowering.h"
+#include "engine/runner.h"
 #include "engine/thread_pool.h"
 #include "engine/weight_cache.h"
-#include "os/memory.h"
 
 namespace runoff::engine {
 namespace {
@@ -42,58 +38,96 @@ std::optional<int64_t> forced_winograd_tile(const std::string& method) {
       "convolution must be chain, direct, or one of winograd2 to winograd6, not \"{}\"", method);
 }
 
-void check_inputs(const std::vector<ValueInfo>& declared, const std::vector<TensorType>& given) {
-  if (given.size() != declared.size()) {
-    throw InputError("the model takes {}, not {}", counted(std::ssize(declared), "input"),
-                     given.size());
+void check_input_count(const Graph& graph, size_t given) {
+  if (given != graph.inputs.size()) {
+    throw InputError("the model takes {}, not {}", counted(std::ssize(graph.inputs), "input"),
+                     given);
   }
+}
+
+void check_input(const ValueInfo& input, const TensorType& type) {
   const auto fits = [](const Dimension& dimension, int64_t size) {
     // Old exporters write 0 for a size that they do not know.
     return dimension.size <= 0 || dimension.size == size;
   };
-  for (size_t index = 0; index < given.size(); ++index) {
-    const ValueInfo& input = declared[index];
-    const TensorType& type = given[index];
-    element_count(type.shape);  // Throws if it is past the limits.
-    if (type.dtype != input.dtype || dtype_size(type.dtype) == 0 ||
-        (input.dimensions && !std::ranges::equal(*input.dimensions, type.shape, fits))) {
-      throw InputError("input \"{}\" must be {}, not {}", input.name, input.describe(),
-                       type.describe());
+  element_count(type.shape);  // Throws if it is past the limits.
+  const bool suits =
+      input.kind == "optional" ||
+      (input.kind == "tensor" && type.dtype == input.dtype &&
+       (!input.dimensions || std::ranges::equal(*input.dimensions, type.shape, fits)));
+  if (!suits || dtype_size(type.dtype) == 0) {
+    throw InputError("input \"{}\" must be {}, not {}", input.name, input.describe(),
+                     type.describe());
+  }
+}
+
+void check_inputs(const Graph& graph, std::span<const Tensor> inputs) {
+  check_input_count(graph, inputs.size());
+  for (size_t slot = 0; slot < inputs.size(); ++slot) {
+    check_input(graph.inputs[slot], inputs[slot].type());
+  }
+}
+
+void check_inputs(const Graph& graph, const Data& inputs) {
+  check_input_count(graph, inputs.size());
+  for (size_t slot = 0; slot < inputs.size(); ++slot) {
+    const ValueInfo& input = graph.inputs[slot];
+    const bool is_sequence = std::holds_alternative<Sequence>(inputs[slot]);
+    if (const auto* tensor = std::get_if<Tensor>(&inputs[slot])) {
+      check_input(input, tensor->type());
+    } else if (input.kind != "optional" && !(is_sequence && input.kind == "sequence")) {
+      throw InputError("input \"{}\" must be {}", input.name, input.describe());
     }
   }
 }
 
-// `producers` has the node that gives each of the model's own values.
-void list_outputs(const Operation& operation, const std::map<ValueId, const Node*>& producers,
-                  std::vector<std::string>& outputs) {
-  const auto add = [&](const Node& node) {
-    outputs.insert(outputs.end(), node.outputs.begin(), node.outputs.end());
-  };
-  for (const Operation& stage : operation.stages) {
-    list_outputs(stage, producers, outputs);
+Procedure procedure_of(const Model& model, const Inference& settings) {
+  if (const auto missing = missing_operators(model); !missing.empty()) {
+    throw UnsupportedError("native does not implement {}", list_in_words(missing));
   }
-  add(*operation.node);
-  if (const auto found = producers.find(operation.outputs[0]); found != producers.end()) {
-    add(*found->second);
-  }
+  const auto is_tensor = [](const ValueInfo& input) { return input.kind == "tensor"; };
+  return make_procedure(lower(model), settings, std::ranges::all_of(model.graph.inputs, is_tensor));
 }
 
-StepOrigin origin_of(const Step& step, const Operation* operation,
-                     const std::map<ValueId, const Node*>& producers) {
+// Without elements, which planning does not read.
+std::vector<Tensor> stand_ins(const std::vector<TensorType>& types) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(types.size());
+  for (const TensorType& type : types) {
+    tensors.push_back(Tensor::view(type, nullptr));
+  }
+  return tensors;
+}
+
+// Calls visit(stage, inputs) if the first stage can be planned from the types of the inputs alone.
+template <class Visit>
+void visit_first_stage(const Procedure& procedure, const std::vector<Tensor>& inputs, Visit visit) {
+  if (procedure.stages.empty()) {
+    return;
+  }
+  const Stage& stage = procedure.stages[0];
+  if (stage.eager || std::ranges::count(stage.pinned, true) > 0) {
+    return;
+  }
+  std::vector<Tensor> registers(procedure.registers.size());
+  for (size_t slot = 0; slot < procedure.inputs.size(); ++slot) {
+    registers[procedure.inputs[slot]] = inputs[slot];
+  }
+  std::vector<Tensor> taken;
+  taken.reserve(stage.inputs.size());
+  for (const Register place : stage.inputs) {
+    taken.push_back(registers[place]);
+  }
+  visit(stage, procedure.is_plain ? inputs : taken);
+}
+
+StepOrigin origin_of(const Step& step) {
   const Node& node = *step.node;
-  StepOrigin origin{.op_type = node.op_type,
+  StepOrigin origin{.op_type = std::string(step.op_type),
                     .name = node.name.empty() ? node.outputs.at(0) : node.name};
-  if (operation == nullptr) {
-    return origin;
+  for (const Node* end : step.ends) {
+    origin.outputs.insert(origin.outputs.end(), end->outputs.begin(), end->outputs.end());
   }
-  if (operation->fast == &layout_change) {
-    origin.op_type = "Reorder";
-    return origin;
-  }
-  if (operation->definition != nullptr && node.op_type != "BatchNormalization") {
-    origin.op_type = operation->definition->name;
-  }
-  list_outputs(*operation, producers, origin.outputs);
   return origin;
 }
 
@@ -107,132 +141,107 @@ std::vector<std::string> instruction_sets() {
   return names;
 }
 
-std::vector<std::string> missing_operators(const Model& model) {
-  std::set<std::string> missing;
-  for_each_graph(model.graph, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) {
-      if (find_operator(node) == nullptr) {
-        missing.insert(node.qualified_type());
-      }
+Support examine_support(const Model& model) {
+  const Inference settings{.defers_expansion = true};
+  Procedure procedure;
+  try {
+    procedure = procedure_of(model, settings);
+  } catch (const Error& error) {
+    return {.refusal = error.what()};
+  }
+  // Large enough for the strides of a CNN, and short enough for a table of positions.
+  constexpr int64_t guessed_size = 64;
+  std::vector<TensorType> types;
+  bool guesses = false;
+  for (const ValueInfo& input : model.graph.inputs) {
+    if (!input.dimensions) {
+      return {};
     }
-  });
-  return {missing.begin(), missing.end()};
+    Shape& shape = types.emplace_back(TensorType{input.dtype}).shape;
+    for (const Dimension& dimension : *input.dimensions) {
+      guesses = guesses || dimension.size <= 0;
+      shape.push_back(dimension.size > 0 ? dimension.size : shape.empty() ? 1 : guessed_size);
+    }
+  }
+  Support support;
+  try {
+    visit_first_stage(procedure, stand_ins(types), [&](const Stage& stage, const auto& inputs) {
+      infer_stage(stage, inputs, settings);
+      support.is_complete = procedure.stages.size() == 1;
+    });
+  } catch (const UnsupportedError& error) {
+    support.refusal = error.what();
+  } catch (const InputError& error) {
+    support.refusal = guesses ? "" : error.what();
+  }
+  return support;
 }
 
 // What all the callers of one model share.
 struct Engine::Loaded {
   Loaded(Model source, const Options& options)
       : model(std::move(source)),
-        lowered(lower(model)),
-        reference_only(options.reference_only),
         pool(options.threads),
-        target{choose_simd(options.instruction_set), pool, weights,
-               forced_winograd_tile(options.convolution), options.convolution == "chain"} {
-    fold_constants(lowered);
-  }
-
-  Program optimize(const std::vector<TensorType>& inputs) const {
-    check_inputs(model.graph.inputs, inputs);
-    Program program = lowered;
-    infer_and_fold(program, inputs);
-    prune(program);
-    if (!reference_only) {
-      simplify(program);
-      choose_fast_kernels(program);
-      fuse(program);
-      convolve_before_upsampling(program);
-      assign_layouts(program);
-      nest_channels(program);
-      cpu::chain_convolutions(program, target);
-      overwrite_operands(program);
-    }
-    return program;
-  }
-
-  // Callers that meet new shapes at the same time wait for each other, and make one plan.
-  std::shared_ptr<const Plan> plan_for(const std::vector<TensorType>& inputs) {
-    const std::scoped_lock lock(planning);
-    std::erase_if(plans, [](const auto& plan) { return plan.expired(); });
-    for (const auto& known : plans) {
-      if (auto plan = known.lock(); plan && plan->inputs == inputs) {
-        return plan;
-      }
-    }
-    auto plan = std::make_shared<const Plan>(make_plan(optimize(inputs), target));
-    plans.push_back(plan);
-    return plan;
-  }
+        plans({choose_simd(options.instruction_set), pool, weights,
+               forced_winograd_tile(options.convolution), options.convolution == "chain"},
+              {options.limits, &weights, !options.reference_only}, options.reference_only),
+        procedure(procedure_of(model, plans.settings())) {}
 
   Model model;
-  Program lowered;
-  bool reference_only;
   ThreadPool pool;
   WeightCache weights;
-  Target target;
-  std::mutex planning;
-  // A plan lives as long as one of the callers keeps it.
-  std::vector<std::weak_ptr<const Plan>> plans;
+  SharedPlans plans;
+  Procedure procedure;
 };
 
 // What one caller has to itself.
 struct Engine::State {
-  // Moves the executor for these inputs to the front, if there is one.
-  template <class Inputs, class TypeOf>
-  bool select(const Inputs& inputs, TypeOf type_of) {
-    const auto found = std::ranges::find_if(executors, [&](const auto& executor) {
-      return std::ranges::equal(inputs, executor->plan()->inputs, {}, type_of);
-    });
-    if (found == executors.end()) {
-      return false;
-    }
-    std::rotate(executors.begin(), found, found + 1);
-    return true;
-  }
+  explicit State(std::shared_ptr<Loaded> shared)
+      : loaded(std::move(shared)), runner(loaded->plans) {}
 
+  // Of a plain procedure.
   Executor& executor_for(std::span<const Tensor> inputs) {
-    if (!select(inputs, &Tensor::type)) {
-      std::vector<TensorType> types;
-      std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);
-      add_plan(types);
+    const Stage& stage = loaded->procedure.stages[0];
+    if (Executor* found = runner.find(stage, inputs)) {
+      return *found;
     }
-    return *executors.front();
+    check_inputs(loaded->model.graph, inputs);
+    return runner.executor_for(stage, inputs);
   }
 
-  // Changes nothing if it throws.
-  void add_plan(const std::vector<TensorType>& inputs) {
-    std::vector plans{loaded->plan_for(inputs)};
-    size_t bytes = plans[0]->arena_bytes;
-    for (size_t index = 0; index < std::min(executors.size(), max_plans - 1); ++index) {
-      plans.push_back(executors[index]->plan());
-      bytes = std::max(bytes, plans.back()->arena_bytes);
+  Data run_stages(Data inputs, Trace* trace = nullptr) {
+    check_inputs(loaded->model.graph, inputs);
+    return runner.run(loaded->procedure, std::move(inputs), trace);
+  }
+
+  // A plain procedure runs only if the times are wanted.
+  Trace trace(std::span<const Tensor> inputs, bool wants_times) {
+    Trace steps;
+    if (!loaded->procedure.is_plain) {
+      run_stages({inputs.begin(), inputs.end()}, &steps);
+      return steps;
     }
-    auto memory = arena && bytes == arena_bytes ? arena : os::allocate_pages(bytes);
-    std::vector<std::unique_ptr<Executor>> rebuilt;
-    rebuilt.reserve(plans.size());
-    for (const auto& plan : plans) {
-      rebuilt.push_back(std::make_unique<Executor>(plan, memory, loaded->pool));
+    Executor& executor = executor_for(inputs);
+    std::vector<double> times_s(executor.plan()->steps.size());
+    if (wants_times) {
+      executor.run(inputs, times_s);
     }
-    executors = std::move(rebuilt);
-    arena = std::move(memory);
-    arena_bytes = bytes;
+    for (const Step& step : executor.plan()->steps) {
+      steps.push_back({&step, times_s[steps.size()]});
+    }
+    return steps;
   }
 
   std::shared_ptr<Loaded> loaded;
-  // The most recently used comes first. All share one arena, which fits the largest plan.
-  std::vector<std::unique_ptr<Executor>> executors;
-  std::shared_ptr<std::byte> arena;
-  size_t arena_bytes = 0;
+  Runner runner;
+  std::vector<Tensor> outputs;
 };
 
-Engine::Engine(Model model, const Options& options) {
-  if (const auto missing = missing_operators(model); !missing.empty()) {
-    throw UnsupportedError("native does not implement {}", list_in_words(missing));
-  }
-  state_ = std::make_unique<State>(State{std::make_shared<Loaded>(std::move(model), options)});
-}
+Engine::Engine(Model model, const Options& options)
+    : Engine(std::make_shared<Loaded>(std::move(model), options)) {}
 
 Engine::Engine(std::shared_ptr<Loaded> loaded)
-    : state_(std::make_unique<State>(State{std::move(loaded)})) {}
+    : state_(std::make_unique<State>(std::move(loaded))) {}
 
 std::unique_ptr<Engine> Engine::share() const {
   return std::unique_ptr<Engine>(new Engine(state_->loaded));
@@ -241,70 +250,99 @@ std::unique_ptr<Engine> Engine::share() const {
 Engine::~Engine() = default;
 
 void Engine::prepare(const std::vector<TensorType>& inputs) {
-  if (!state_->select(inputs, std::identity())) {
-    state_->add_plan(inputs);
-  }
+  const std::vector<Tensor> tensors = stand_ins(inputs);
+  check_inputs(state_->loaded->model.graph, tensors);
+  visit_first_stage(state_->loaded->procedure, tensors, [&](const Stage& stage, const auto& taken) {
+    state_->runner.executor_for(stage, taken);
+  });
 }
 
 const std::vector<Tensor>& Engine::run(std::span<const Tensor> inputs) {
-  return state_->executor_for(inputs).run(inputs);
+  if (state_->loaded->procedure.is_plain) {
+    return state_->executor_for(inputs).run(inputs);
+  }
+  std::vector<Tensor> outputs;
+  for (const Datum& result : state_->run_stages({inputs.begin(), inputs.end()})) {
+    const auto* tensor = std::get_if<Tensor>(&result);
+    const auto is_same = [&](const Tensor& input) { return input.data() == tensor->data(); };
+    // The caller may reuse its inputs while it still reads the outputs.
+    outputs.push_back(tensor == nullptr                      ? Tensor()
+                      : std::ranges::any_of(inputs, is_same) ? tensor->clone()
+                                                             : *tensor);
+  }
+  return state_->outputs = std::move(outputs);
+}
+
+std::vector<Datum> Engine::evaluate(std::vector<Datum> inputs) {
+  Data results;
+  if (state_->loaded->procedure.is_plain) {
+    std::vector<Tensor> tensors;
+    std::ranges::transform(inputs, std::back_inserter(tensors), tensor_in);
+    std::ranges::copy(run(tensors), std::back_inserter(results));
+  } else {
+    results = state_->run_stages(std::move(inputs));
+  }
+  for (Datum& result : results) {
+    if (auto* tensor = std::get_if<Tensor>(&result)) {
+      *tensor = tensor->clone();
+    }
+  }
+  return results;
+}
+
+void Engine::interrupt() {
+  state_->runner.interrupt();
 }
 
 std::vector<StepProfile> Engine::profile(std::span<const Tensor> inputs) {
-  Executor& executor = state_->executor_for(inputs);
-  const std::vector<Step>& steps = executor.plan()->steps;
-  std::vector<double> times_s(steps.size());
-  executor.run(inputs, times_s);
   std::vector<StepProfile> profiles;
-  profiles.reserve(steps.size());
-  for (const Step& step : steps) {
-    profiles.push_back({.node = step.node->describe(),
-                        .method = step.routine.method,
-                        .output = step.output_type,
-                        .flops = step.routine.flops,
-                        .bytes = step.operand_bytes + step.routine.packed_bytes,
-                        .time_s = times_s[profiles.size()]});
+  for (const auto& [step, time_s] : state_->trace(inputs, true)) {
+    profiles.push_back({.node = step->node->describe(),
+                        .method = step->routine.method,
+                        .output = step->output_type,
+                        .flops = step->routine.flops,
+                        .bytes = step->operand_bytes + step->routine.packed_bytes,
+                        .time_s = time_s});
   }
   return profiles;
 }
 
-// A plan does not keep its program, so the passes run again. Its steps are the operations that have
-// work to do, in their order, and then the copies of inputs that are outputs too.
 std::vector<StepOrigin> Engine::origins(std::span<const Tensor> inputs) {
-  const Plan& plan = *state_->executor_for(inputs).plan();
-  const Program program = state_->loaded->optimize(plan.inputs);
-  std::map<ValueId, const Node*> producers;
-  for (const Operation& operation : state_->loaded->lowered.operations) {
-    producers[operation.outputs[0]] = operation.node;
-  }
   std::vector<StepOrigin> origins;
-  auto next = program.operations.begin();
-  for (const Step& step : plan.steps) {
-    next = std::find_if(next, program.operations.end(), [&](const Operation& operation) {
-      return operation.node->outputs == step.node->outputs &&
-             (operation.fast == &layout_change) == (step.routine.method == "layout");
-    });
-    const bool found = next != program.operations.end();
-    origins.push_back(origin_of(step, found ? &*next++ : nullptr, producers));
+  for (const TimedStep& timed : state_->trace(inputs, false)) {
+    origins.push_back(origin_of(*timed.step));
   }
   return origins;
 }
 
 void Engine::time_steps(std::span<const Tensor> inputs, std::span<double> times_s) {
-  Executor& executor = state_->executor_for(inputs);
-  if (times_s.size() != executor.plan()->steps.size()) {
-    throw InputError("there are {} steps to time, not {}", executor.plan()->steps.size(),
-                     times_s.size());
+  const auto require_count = [&](size_t steps) {
+    if (times_s.size() != steps) {
+      throw InputError("there are {} steps to time, not {}", steps, times_s.size());
+    }
+  };
+  if (state_->loaded->procedure.is_plain) {
+    Executor& executor = state_->executor_for(inputs);
+    require_count(executor.plan()->steps.size());
+    executor.run(inputs, times_s);
+    return;
   }
-  executor.run(inputs, times_s);
+  const Trace trace = state_->trace(inputs, true);
+  require_count(trace.size());
+  std::ranges::transform(trace, times_s.begin(), &TimedStep::time_s);
 }
 
 MemoryUse Engine::memory_use() const {
-  return {state_->executors.size(), state_->loaded->weights.bytes(), state_->arena_bytes};
+  MemoryUse use{.packed_bytes = state_->loaded->weights.bytes()};
+  for (const auto& [stage, ready] : state_->runner.ready()) {
+    use.plans += ready.count();
+    use.arena_bytes += ready.arena_bytes();
+  }
+  return use;
 }
 
 std::string Engine::instruction_set() const {
-  return std::string(state_->loaded->target.simd.name);
+  return std::string(state_->loaded->plans.target().simd.name);
 }
 
 }  // namespace runoff::engine

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/datum.h"
 #include "graph/graph.h"
 
 namespace runoff::engine {
@@ -19,9 +20,10 @@ struct Options {
   std::string convolution;
   // Runs each operator on its plain reference kernel. For finding faults: it is very slow.
   bool reference_only = false;
+  Limits limits;
 };
 
-// How many sets of input shapes an engine keeps a plan for. The least recently used goes first.
+// How many sets of input shapes each stage keeps a plan for. The least recently used goes first.
 inline constexpr size_t max_plans = 8;
 
 struct StepProfile {
@@ -57,6 +59,16 @@ std::vector<std::string> instruction_sets();
 // The operators of a model that the engine lacks, sorted. Reads no weight.
 std::vector<std::string> missing_operators(const Model& model);
 
+struct Support {
+  // Why the engine cannot run the model. Empty if nothing was found.
+  std::string refusal;
+  // Whether every operation was checked. One whose shapes depend on data is checked in a run.
+  bool is_complete = false;
+};
+
+// Checks a model as planning would, with a guess for each size that it leaves open.
+Support examine_support(const Model& model);
+
 // For one caller at a time. Each further caller takes its own from share().
 class Engine {
  public:
@@ -73,16 +85,22 @@ class Engine {
   std::unique_ptr<Engine> share() const;
 
   // Plans for these input types now, so that the first run need not. Throws UnsupportedError for
-  // what the engine cannot do, and InputError for an invalid model.
+  // what the engine cannot do, and InputError for an invalid model. Where data decides a shape or
+  // a branch, only what comes before is planned.
   void prepare(const std::vector<TensorType>& inputs);
 
   // Inputs and outputs are in the graph's order. The outputs are valid until the next run or
-  // prepare starts, so clone one to feed it back. With shapes that it has planned for, a run
-  // allocates nothing and takes no lock, unless a Winograd step meets a value that is not finite.
+  // prepare starts, so clone one to feed it back. With shapes that it has planned for, a model
+  // of one stage allocates nothing and takes no lock, unless a Winograd step meets a value that is
+  // not finite. An output that is not a tensor is left undefined.
   const std::vector<Tensor>& run(std::span<const Tensor> inputs);
+  // The same with sequences and optional values. Tensors among the results are the caller's own.
+  std::vector<Datum> evaluate(std::vector<Datum> inputs);
+  // From any thread. A run in progress throws Interrupted at its next iteration of a loop.
+  void interrupt();
   // One run, step by step.
   std::vector<StepProfile> profile(std::span<const Tensor> inputs);
-  // One for each step of a run on these inputs. Runs nothing.
+  // One for each step of a run on these inputs. Only a model of several stages is run for it.
   std::vector<StepOrigin> origins(std::span<const Tensor> inputs);
   // One run that does nothing more than note the time of each of those steps.
   void time_steps(std::span<const Tensor> inputs, std::span<double> times_s);

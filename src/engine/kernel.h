@@ -19,7 +19,7 @@ struct Scratch {
 struct Buffers {
   std::span<const std::byte* const> inputs;  // Null where omitted.
   std::span<std::byte* const> outputs;
-  // The rest is for fast kernels.
+  // Of the rest, a reference kernel has only the shared memory.
   ThreadPool* pool = nullptr;
   std::byte* shared_memory = nullptr;
   std::byte* thread_memory = nullptr;
@@ -33,7 +33,8 @@ struct Buffers {
   T* output(size_t slot = 0) const {
     return reinterpret_cast<T*>(outputs[slot]);
   }
-  float* shared_scratch() const { return reinterpret_cast<float*>(shared_memory); }
+  template <class T = float>
+  T* shared_scratch() const { return reinterpret_cast<T*>(shared_memory); }
   float* thread_scratch(int thread) const {
     return reinterpret_cast<float*>(thread_memory + thread * thread_bytes);
   }

@@ -11,15 +11,21 @@ const Value& Call::input(size_t slot) const {
   return program_.values[operation_.inputs[slot]];
 }
 
-const Operation* Call::producer(size_t slot) const {
-  const auto found = std::ranges::find_if(program_.operations, [&](const Operation& other) {
-    return std::ranges::count(other.outputs, operation_.input(slot)) > 0;
-  });
-  return found == program_.operations.end() ? nullptr : &*found;
-}
-
 int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
   return node().get<int64_t>(attribute, fallback);
+}
+
+int64_t Call::count(std::string_view attribute, std::optional<int64_t> fallback) const {
+  constexpr int64_t most = int64_t{1} << 30;
+  const int64_t value = fallback ? integer(attribute, *fallback) : node().require<int64_t>(attribute);
+  if (value < 1 || value > most) {
+    throw InputError("{} is {}, which is not from 1 to 2^30", attribute, value);
+  }
+  return value;
+}
+
+double Call::real(std::string_view attribute, float fallback) const {
+  return node().get(attribute, fallback);
 }
 
 size_t Call::choice(std::string_view attribute,
@@ -34,9 +40,16 @@ size_t Call::choice(std::string_view attribute,
 
 Tensor Call::known(size_t slot) const {
   if (!input(slot).constant) {
-    throw UnsupportedError("the output's shape depends on the data in input {}", slot);
+    throw UnsupportedError("input {} decides a shape, and takes too much memory to compute beforehand", slot);
   }
   return input(slot).load();
+}
+
+Tensor Call::known_number(size_t slot) const {
+  if (element_count(shape(slot)) != 1) {
+    throw InputError("input {} must be one number, not {}", slot, type(slot).describe());
+  }
+  return known(slot);
 }
 
 std::vector<int64_t> Call::integers(size_t slot) const {
@@ -71,9 +84,24 @@ DType Call::common_dtype(size_t first) const {
   return dtype(first);
 }
 
-void Call::require_float32() const {
-  if (common_dtype() != DType::float32) {
-    throw UnsupportedError("only float32 is implemented, not {}", dtype_name(dtype(0)));
+void Call::require_rank(size_t slot, size_t rank) const {
+  if (shape(slot).size() != rank) {
+    throw InputError("input {} must have rank {}, and has shape {}", slot, rank,
+                     shape_text(shape(slot)));
+  }
+}
+
+void Call::require_shape(size_t slot, const Shape& shape) const {
+  if (type(slot).shape != shape) {
+    throw InputError("input {} must have shape {}, not {}", slot, shape_text(shape),
+                     shape_text(type(slot).shape));
+  }
+}
+
+void check_output_count(size_t given, const Operation& operation) {
+  if (given < operation.outputs.size()) {
+    throw UnsupportedError("it is implemented with {}, not {}",
+                           counted(static_cast<int64_t>(given), "output"), operation.outputs.size());
   }
 }
 
@@ -82,7 +110,7 @@ void check_signature(const Operator& definition, const Node& node, int64_t opset
     throw UnsupportedError("opsets {} to {} are implemented, and the model has opset {}",
                            definition.first_opset, newest_opset, opset);
   }
-  if (node.inputs.empty() || node.inputs.size() > definition.max_inputs) {
+  if (node.inputs.size() > definition.max_inputs) {
     throw InputError("it cannot take {}", counted(std::ssize(node.inputs), "input"));
   }
   if (node.outputs.empty()) {

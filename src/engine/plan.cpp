@@ -5,9 +5,34 @@
 
 #include "engine/arena.h"
 #include "engine/thread_pool.h"
+#include "engine/weight_cache.h"
 
 namespace runoff::engine {
 namespace {
+
+void list_ends(const Operation& operation, const Program& program, std::vector<const Node*>& ends) {
+  for (const Operation& stage : operation.stages) {
+    list_ends(stage, program, ends);
+  }
+  ends.push_back(operation.node);
+  if (const Node* source = program.values[operation.outputs[0]].source) {
+    ends.push_back(source);
+  }
+}
+
+Step describe_step(const Operation& operation, const Program& program) {
+  Step step{.node = operation.node, .output_type = program.values[operation.outputs[0]].type};
+  if (operation.fast == &layout_change) {
+    step.op_type = "Reorder";
+    return step;
+  }
+  const Operator* definition = operation.definition;
+  const bool keeps_name = definition == nullptr || definition->traits.is_internal ||
+                          operation.node->op_type == "BatchNormalization";
+  step.op_type = keeps_name ? operation.node->op_type : definition->name;
+  list_ends(operation, program, step.ends);
+  return step;
+}
 
 // Until finish(), a place in the arena holds the number of its block instead of an offset.
 class Planner {
@@ -63,11 +88,25 @@ class Planner {
     Place& place = places_[id];
     if (place.kind == Place::Kind::nowhere) {
       place = {Place::Kind::constant, plan_.constants.size()};
-      plan_.constants.push_back(program_.values[id].load());
+      const Value& value = program_.values[id];
+      plan_.constants.push_back(target_.weights.loaded(value.constant));
     } else if (place.kind == Place::Kind::arena) {
       blocks_[place.at].last_step = plan_.steps.size();
     }
     return place;
+  }
+
+  // A Gather copies bytes, so its table may stay unaligned in the file, and only the rows that are
+  // used take memory.
+  Place read_operand(const Call& call, size_t slot) {
+    const Constant& table = call.input(slot).constant;
+    if (slot != 0 || !call.operation().is("Gather") || !table || !is_plain(table->type.dtype) ||
+        table->raw.empty()) {
+      return read(call.id(slot));
+    }
+    table->require_unchanged();
+    plan_.constants.push_back(Tensor::view(table->type, table->raw.data(), table));
+    return {Place::Kind::constant, plan_.constants.size() - 1};
   }
 
   // The first part to be written brings the memory of the whole with it.
@@ -87,7 +126,7 @@ class Planner {
       return;
     }
     const Call call(program_, operation);
-    Step step{.node = operation.node, .output_type = call.output().type};
+    Step step = describe_step(operation, program_);
     for (const ValueId output : operation.outputs) {
       step.outputs.push_back(write(output));
       step.operand_bytes += bytes_of(output);
@@ -98,10 +137,10 @@ class Planner {
     const bool packs = operation.fast != nullptr && operation.fast->fused_axis;
     for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
       const bool is_read = call.has(slot) && (!packs || slot == 0 || slot == residual_slot);
-      step.inputs.push_back(is_read ? read(operation.inputs[slot]) : Place());
+      step.inputs.push_back(is_read ? read_operand(call, slot) : Place());
       step.operand_bytes += is_read ? bytes_of(operation.inputs[slot]) : 0;
     }
-    step.routine = operation.fast == nullptr ? Routine{operation.kernel, "reference"}
+    step.routine = operation.fast == nullptr ? Routine{operation.kernel, "reference", {operation.scratch_bytes}}
                                              : operation.fast->prepare(call, target_);
     if (!step.routine.kernel) {
       return;
@@ -129,7 +168,7 @@ class Planner {
                            .inputs = {source},
                            .outputs = {places_[output]},
                            .output_type = program_.values[output].type,
-                           .operand_bytes = 2 * bytes});
+                           .operand_bytes = 2 * bytes, .op_type = "Identity"});
   }
 
   const Program& program_;
@@ -140,6 +179,13 @@ class Planner {
 };
 
 }  // namespace
+
+bool Plan::suits(std::span<const Tensor> given) const {
+  return std::ranges::equal(given, inputs, {}, &Tensor::type) &&
+         std::ranges::all_of(pins, [&](const Pin& pin) {
+           return as_text(given[pin.input].bytes()) == as_text(pin.value.bytes());
+         });
+}
 
 Plan make_plan(const Program& program, const Target& target) {
   return Planner(program, target).finish();

@@ -26,6 +26,9 @@ struct Step {
   // For profiles.
   TensorType output_type;
   size_t operand_bytes = 0;
+  std::string_view op_type;
+  // The nodes that it starts or ends with. None if the engine inserted it.
+  std::vector<const Node*> ends;
 };
 
 struct Plan {
@@ -34,7 +37,16 @@ struct Plan {
     Place place;
   };
 
+  // An input whose value decides a shape.
+  struct Pin {
+    size_t input;
+    Tensor value;
+  };
+
+  bool suits(std::span<const Tensor> given) const;
+
   std::vector<TensorType> inputs;
+  std::vector<Pin> pins;
   std::vector<Tensor> constants;
   std::vector<Step> steps;
   // Those of the steps that the model does not own.

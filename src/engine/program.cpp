@@ -1,87 +1,10 @@
 #include "engine/program.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "engine/operator.h"
 
 namespace runoff::engine {
-namespace {
-
-class Lowering {
- public:
-  explicit Lowering(const Model& model) {
-    program_.opset = model.opset();
-    for (const auto& [name, stored] : model.graph.weights) {
-      define(name, {.type = stored.type, .constant = std::make_shared<StoredTensor>(stored)});
-    }
-    for (const ValueInfo& input : model.graph.inputs) {
-      require_plain(input, "input");
-      program_.inputs.push_back(define(input.name, {}));
-    }
-    for (const Node& node : model.graph.nodes) {
-      blaming(node, [&] { add_operation(node); });
-    }
-    for (const ValueInfo& output : model.graph.outputs) {
-      require_plain(output, "output");
-      program_.outputs.push_back(find(output.name));
-    }
-  }
-
-  Program take() { return std::move(program_); }
-
- private:
-  static void require_plain(const ValueInfo& info, std::string_view role) {
-    if (!info.is_plain_tensor()) {
-      throw UnsupportedError("{} \"{}\" is a {}, which native does not support", role, info.name,
-                             info.describe());
-    }
-  }
-
-  ValueId define(const std::string& name, Value value) {
-    const ValueId id = program_.add(std::move(value));
-    if (!name.empty() && !ids_.emplace(name, id).second) {
-      throw InputError("value \"{}\" is defined twice", name);
-    }
-    return id;
-  }
-
-  ValueId find(const std::string& name) const {
-    const auto found = ids_.find(name);
-    if (found == ids_.end()) {
-      throw InputError("value \"{}\" is used, but nothing before defines it", name);
-    }
-    const Value& value = program_.values[found->second];
-    if (value.constant && dtype_size(value.type.dtype) == 0) {
-      throw UnsupportedError("weight \"{}\" has type {}", name, dtype_name(value.type.dtype));
-    }
-    return found->second;
-  }
-
-  void add_operation(const Node& node) {
-    Operation operation{.definition = find_operator(node), .node = &node};
-    if (operation.definition == nullptr) {
-      throw UnsupportedError("the operator is not implemented");
-    }
-    check_signature(*operation.definition, node, program_.opset);
-    for (const std::string& name : node.inputs) {
-      operation.inputs.push_back(name.empty() ? no_value : find(name));
-    }
-    size_t wanted = node.outputs.size();
-    while (wanted > 1 && node.outputs[wanted - 1].empty()) {
-      --wanted;
-    }
-    for (size_t slot = 0; slot < wanted; ++slot) {
-      operation.outputs.push_back(define(node.outputs[slot], {}));
-    }
-    program_.operations.push_back(std::move(operation));
-  }
-
-  Program program_;
-  std::unordered_map<std::string_view, ValueId> ids_;
-};
-
-}  // namespace
 
 bool layouts_agree(const Shape& shape) {
   return shape.size() < 3 || shape[1] == 1 ||
@@ -99,9 +22,12 @@ bool Operation::is(std::string_view op_type) const {
   return definition != nullptr && definition->name == op_type;
 }
 
+Value Value::of(const StoredTensor& stored) {
+  return {.type = stored.type, .constant = std::make_shared<StoredTensor>(stored)};
+}
+
 Value Value::of(const Tensor& tensor) {
-  return {.type = tensor.type(),
-          .constant = std::make_shared<StoredTensor>(StoredTensor::of(tensor))};
+  return of(StoredTensor::of(tensor));
 }
 
 Tensor Value::load() const {
@@ -139,8 +65,12 @@ std::vector<int64_t> Program::count_uses() const {
   return uses;
 }
 
-Program lower(const Model& model) {
-  return Lowering(model).take();
+const Node* Program::make_node(const Node& original, Attributes attributes) {
+  made_nodes.push_back(std::make_shared<Node>(Node{.op_type = original.op_type,
+                                                   .outputs = {original.outputs.at(0)},
+                                                   .attributes = std::move(attributes),
+                                                   .name = original.name}));
+  return made_nodes.back().get();
 }
 
 }  // namespace runoff::engine

@@ -1,6 +1,8 @@
 // The graph as the passes see it: values by number, and operations in an order that can be run.
 #pragma once
 
+#include <any>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,9 +16,11 @@ namespace runoff::engine {
 
 struct Operator;
 struct FastKernel;
+struct Subgraph;
 
 using ValueId = int32_t;
 inline constexpr ValueId no_value = -1;
+using Ids = std::vector<ValueId>;
 
 // The order of a value's elements in memory: channels_last moves axis 1 to the end. The value's
 // shape always stays in the model's order.
@@ -42,7 +46,14 @@ struct Value {
   Layout layout = Layout::standard;
   Constant constant;  // Holds the elements; the shape that counts is the one in `type`.
   std::optional<Nest> nest;
+  // For a constant, how many folded operations each load has to run.
+  int deferred = 0;
+  // The node that computes it, for profiles.
+  const Node* source = nullptr;
+  // Whether a Relu makes it, so that it has many zeros.
+  bool is_rectified = false;
 
+  static Value of(const StoredTensor& stored);
   static Value of(const Tensor& tensor);
   // The elements of a constant.
   Tensor load() const;
@@ -92,6 +103,13 @@ struct Operation {
   bool is_minor = false;
   // For an operation that stands for several, those.
   std::vector<Operation> stages;
+  int64_t opset = 0;
+  // What the reference kernel needs as Buffers::shared_memory.
+  size_t scratch_bytes = 0;
+  // Of an If, a Loop or their kin.
+  std::vector<std::shared_ptr<const Subgraph>> bodies;
+  // For an operation that a pass made, what its fast kernel needs to know.
+  std::any details;
 
   ValueId input(size_t slot) const { return slot < inputs.size() ? inputs[slot] : no_value; }
   bool is(std::string_view op_type) const;
@@ -99,8 +117,8 @@ struct Operation {
 };
 
 struct Program {
-  int64_t opset = 0;
-  std::vector<Value> values;
+  // Adding one moves no other.
+  std::deque<Value> values;
   std::vector<Operation> operations;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
@@ -110,11 +128,18 @@ struct Program {
   ValueId add(Value value);
   // For each value, how many operands and graph outputs name it.
   std::vector<int64_t> count_uses() const;
+  // A node of the program's own, which messages and profiles take for the original.
+  const Node* make_node(const Node& original, Attributes attributes);
 };
 
-// Resolves the names. The program points into the model's nodes, so the model must outlive it.
-// Throws InputError for a graph that is not well formed.
-Program lower(const Model& model);
+struct Subgraph {
+  std::string attribute;
+  const Graph* graph = nullptr;
+  // Its inputs are the graph's own, and then the outer values that it reads.
+  Program program;
+  // Where those begin among the inputs of the operation.
+  size_t first_capture = 0;
+};
 
 // Calls `work`, and puts the node's name before the message of what it throws.
 template <class Work>

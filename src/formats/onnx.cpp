@@ -72,37 +72,13 @@ ValueInfo parse_value_info(Message message) {
   return value;
 }
 
-std::optional<StoredTensor> constant_value(const Node& node) {
-  if (node.qualified_type() != "Constant" || node.outputs.size() != 1 ||
-      node.attributes.size() != 1) {
-    return std::nullopt;
-  }
-  const Attribute& value = node.attributes.begin()->second;
-  if (const auto* tensor = std::get_if<StoredTensor>(&value)) {
-    return *tensor;
-  }
-  if (const auto* one = std::get_if<int64_t>(&value)) {
-    return StoredTensor::of(Tensor::of<int64_t>(DType::int64, {}, {*one}));
-  }
-  if (const auto* one = std::get_if<float>(&value)) {
-    return StoredTensor::of(Tensor::of<float>(DType::float32, {}, {*one}));
-  }
-  if (const auto* many = std::get_if<std::vector<int64_t>>(&value)) {
-    return StoredTensor::of(Tensor::of(DType::int64, {std::ssize(*many)}, *many));
-  }
-  if (const auto* many = std::get_if<std::vector<float>>(&value)) {
-    return StoredTensor::of(Tensor::of(DType::float32, {std::ssize(*many)}, *many));
-  }
-  return std::nullopt;
-}
-
 class ModelParser {
  public:
   explicit ModelParser(Storage storage) : storage_(std::move(storage)) {}
 
   Model parse(Bytes content) {
     enum { ir_version = 1, producer = 2, version = 3, graph = 7, opset = 8, metadata = 14 };
-    enum { function = 25, function_node = 7 };
+    enum { function = 25 };
     Model model;
     for (Message message(as_text(content).data(), content.size()); next(message);) {
       switch (message.tag_and_type()) {
@@ -117,15 +93,13 @@ class ModelParser {
           parse_graph(message.get_message(), model.graph, 0);
           break;
         case bytes_field(opset):
-          parse_opset(message.get_message(), model);
+          parse_opset(message.get_message(), model.opsets);
           break;
         case bytes_field(metadata):
           model.metadata.insert(parse_string_entry(message.get_message()));
           break;
         case bytes_field(function):
-          model.functions.emplace_back();
-          each_field(message.get_message(), function_node,
-                     [&](Message node) { parse_node(node, model.functions.back(), 0); });
+          parse_function(message.get_message(), model);
           break;
         default:
           message.skip();
@@ -150,10 +124,47 @@ class ModelParser {
   }
 
   // OperatorSetIdProto: domain = 1, version = 2.
-  static void parse_opset(Message message, Model& model) {
+  static void parse_opset(Message message, std::map<std::string, int64_t>& opsets) {
     const std::string domain = standard_as_empty(parse_string_entry(message).first);
     if (message.next(2, protozero::pbf_wire_type::varint)) {
-      model.opsets[domain] = message.get_int64();
+      opsets[domain] = message.get_int64();
+    }
+  }
+
+  void parse_function(Message message, Model& model) {
+    enum { name = 1, input = 4, output = 5, node = 7, opset = 9, domain = 10, fallback = 11 };
+    enum { overload = 13 };
+    Graph& body = model.functions.emplace_back();
+    FunctionSignature& signature = model.signatures.emplace_back();
+    while (next(message)) {
+      switch (message.tag_and_type()) {
+        case bytes_field(name):
+          signature.name = message.get_string();
+          break;
+        case bytes_field(input):
+          body.inputs.push_back({.name = message.get_string()});
+          break;
+        case bytes_field(output):
+          body.outputs.push_back({.name = message.get_string()});
+          break;
+        case bytes_field(node):
+          parse_node(message.get_message(), body, 0);
+          break;
+        case bytes_field(opset):
+          parse_opset(message.get_message(), signature.opsets);
+          break;
+        case bytes_field(domain):
+          signature.domain = standard_as_empty(message.get_string());
+          break;
+        case bytes_field(fallback):
+          parse_attribute(message.get_message(), signature.defaults, 0);
+          break;
+        case bytes_field(overload):
+          signature.overload = message.get_string();
+          break;
+        default:
+          message.skip();
+      }
     }
   }
 
@@ -206,7 +217,7 @@ class ModelParser {
   }
 
   void parse_node(Message message, Graph& graph, int depth) {
-    enum { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
+    enum { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7, overload = 8 };
     Node node;
     while (next(message)) {
       switch (message.tag_and_type()) {
@@ -226,7 +237,10 @@ class ModelParser {
           node.domain = standard_as_empty(message.get_string());
           break;
         case bytes_field(attribute):
-          parse_attribute(message.get_message(), node, depth);
+          parse_attribute(message.get_message(), node.attributes, depth);
+          break;
+        case bytes_field(overload):
+          node.overload = message.get_string();
           break;
         default:
           message.skip();
@@ -242,9 +256,9 @@ class ModelParser {
     }
   }
 
-  void parse_attribute(Message message, Node& node, int depth) {
+  void parse_attribute(Message message, Attributes& attributes, int depth) {
     enum { name = 1, real = 2, integer = 3, string = 4, tensor = 5, graph = 6, reals = 7 };
-    enum { integers = 8, type = 20 };
+    enum { integers = 8, strings = 9, type = 20, reference = 21 };
     std::string key;
     Attribute value;
     while (next(message)) {
@@ -280,6 +294,14 @@ class ModelParser {
         case bytes_field(integers):
           append_integers(message, held<std::vector<int64_t>>(value));
           break;
+        case bytes_field(strings):
+          held<std::vector<std::string>>(value).push_back(message.get_string());
+          break;
+        case bytes_field(reference):
+          if (const std::string referred = message.get_string(); !referred.empty()) {
+            value = AttributeReference{referred};
+          }
+          break;
         case number_field(type):
           default_by_type(message.get_int32(), value);
           break;
@@ -287,7 +309,7 @@ class ModelParser {
           message.skip();
       }
     }
-    node.attributes[key] = std::move(value);
+    attributes[key] = std::move(value);
   }
 
   template <class T>
@@ -301,7 +323,7 @@ class ModelParser {
                                                        {2, int64_t{0}},
                                                        {3, std::string()},
                                                        {6, std::vector<float>()},
-                                                       {7, std::vector<int64_t>()}};
+                                                       {7, std::vector<int64_t>()}, {8, std::vector<std::string>()}};
     if (std::holds_alternative<std::monostate>(value) && zeros.contains(type)) {
       value = zeros.at(type);
     }

@@ -1,6 +1,7 @@
 #include "formats/onnx_tensor.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace runoff::onnx {
 namespace {
@@ -51,6 +52,32 @@ Tensor decode_typed_fields(protozero::data_view bytes, const TensorType& type,
     throw InputError("the values of tensor \"{}\" are damaged", name);
   }
   return Tensor::from_bytes(type, as_bytes(elements), nullptr).clone();
+}
+
+// A file holds two or four of the narrowest elements in a byte, the first in its low bits.
+TensorType packed_type(const TensorType& type) {
+  const int bits = narrow_bits(type.dtype);
+  if (bits == 0 || bits == CHAR_BIT) {
+    return type;
+  }
+  return {DType::uint8, {divide_up(element_count(type.shape), CHAR_BIT / bits)}};
+}
+
+Tensor unpack(const Tensor& packed, const TensorType& type) {
+  if (packed.type() == type) {
+    return packed;
+  }
+  const auto bits = static_cast<unsigned>(narrow_bits(type.dtype));
+  const bool is_signed = type.dtype == DType::int4 || type.dtype == DType::int2;
+  const unsigned sign = is_signed ? 1U << (bits - 1) : 0;
+  Tensor elements(type.dtype, type.shape);
+  const auto count = static_cast<size_t>(elements.size());
+  for (size_t index = 0; index < count; ++index) {
+    const unsigned byte = packed.data<uint8_t>()[index * bits / CHAR_BIT];
+    const unsigned code = (byte >> (index * bits % CHAR_BIT)) & ((1U << bits) - 1);
+    elements.data<uint8_t>()[index] = static_cast<uint8_t>((code ^ sign) - sign);
+  }
+  return elements;
 }
 
 std::shared_ptr<const os::MappedFile> open_data_file(const std::string& location,
@@ -169,7 +196,8 @@ std::pair<std::string, StoredTensor> parse_tensor(protozero::data_view bytes, St
     }
   }
 
-  const size_t byte_size = type.byte_size();
+  const TensorType packed = packed_type(type);
+  const size_t byte_size = packed.byte_size();
   std::shared_ptr<const os::MappedFile> file = storage.file;
   if (external) {
     file = open_data_file(place["location"], storage);
@@ -177,10 +205,10 @@ std::pair<std::string, StoredTensor> parse_tensor(protozero::data_view bytes, St
   } else if (!raw && type.dtype == DType::float32 && packed_floats.size() == byte_size) {
     raw = packed_floats;
   }
-  const bool plain = dtype_size(type.dtype) != 0;
+  const bool is_held = dtype_size(type.dtype) != 0;
   // A typed field takes at least a byte for each element.
-  if (plain && (raw ? raw->size() != byte_size
-                    : static_cast<size_t>(element_count(type.shape)) > bytes.size())) {
+  if (is_held && (raw ? raw->size() != byte_size
+                    : static_cast<size_t>(element_count(packed.shape)) > bytes.size())) {
     throw InputError(
         "tensor \"{}\" is declared as {}, which is not what is stored; export the "
         "model again",
@@ -189,13 +217,13 @@ std::pair<std::string, StoredTensor> parse_tensor(protozero::data_view bytes, St
 
   StoredTensor stored{.type = type, .raw = raw.value_or(Bytes())};
   stored.load = [=] {
-    if (!plain) {
+    if (!is_held) {
       throw UnsupportedError("tensor \"{}\" has type {}", name, dtype_name(type.dtype));
     }
     if (file) {
       file->require_unchanged();
     }
-    return raw ? Tensor::from_bytes(type, *raw, file) : decode_typed_fields(bytes, type, name);
+    return unpack(raw ? Tensor::from_bytes(packed, *raw, file) : decode_typed_fields(bytes, packed, name), type);
   };
   if (file) {
     stored.release = [file](Bytes part) { file->release(part); };

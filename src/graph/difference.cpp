@@ -91,6 +91,9 @@ std::string attribute_text(const Attribute* attribute) {
   if (const auto* reals = std::get_if<std::vector<float>>(attribute)) {
     return list_text(*reals);
   }
+  if (const auto* list = std::get_if<std::vector<std::string>>(attribute)) {
+    return text("[\"{}\"]", join(*list, "\",\""));
+  }
   return "set";
 }
 

@@ -11,7 +11,7 @@ ValueInfo ValueInfo::of(std::string name, const TensorType& type) {
 }
 
 bool ValueInfo::is_plain_tensor() const {
-  return kind == "tensor" && (dtype == DType::undefined || dtype_size(dtype) != 0);
+  return kind == "tensor" && (dtype == DType::undefined || is_plain(dtype));
 }
 
 std::string ValueInfo::describe() const {
@@ -39,6 +39,30 @@ std::string Node::qualified_type() const {
 
 std::string Node::describe() const {
   return text("{} \"{}\"", qualified_type(), name.empty() && !outputs.empty() ? outputs[0] : name);
+}
+
+std::optional<StoredTensor> constant_value(const Node& node) {
+  if (node.qualified_type() != "Constant" || node.outputs.size() != 1 ||
+      node.attributes.size() != 1) {
+    return std::nullopt;
+  }
+  const Attribute& value = node.attributes.begin()->second;
+  if (const auto* tensor = std::get_if<StoredTensor>(&value)) {
+    return *tensor;
+  }
+  if (const auto* one = std::get_if<int64_t>(&value)) {
+    return StoredTensor::of(Tensor::of<int64_t>(DType::int64, {}, {*one}));
+  }
+  if (const auto* one = std::get_if<float>(&value)) {
+    return StoredTensor::of(Tensor::of<float>(DType::float32, {}, {*one}));
+  }
+  if (const auto* many = std::get_if<std::vector<int64_t>>(&value)) {
+    return StoredTensor::of(Tensor::of(DType::int64, {std::ssize(*many)}, *many));
+  }
+  if (const auto* many = std::get_if<std::vector<float>>(&value)) {
+    return StoredTensor::of(Tensor::of(DType::float32, {std::ssize(*many)}, *many));
+  }
+  return std::nullopt;
 }
 
 int64_t Model::opset() const {

@@ -29,7 +29,7 @@ struct ValueInfo {
   std::optional<std::vector<Dimension>> dimensions;  // Nothing if even the rank is unknown.
 
   static ValueInfo of(std::string name, const TensorType& type);
-  // Whether a Tensor can hold it. An output of undeclared type is taken to fit.
+  // Whether it is a tensor of a plain type. An output of undeclared type is taken to fit.
   bool is_plain_tensor() const;
   // "float32 [batch, 3, 224, 224]".
   std::string describe() const;
@@ -51,16 +51,24 @@ struct StoredTensor {
 
 struct Graph;
 
+// In the body of a function: stands for the calling node's attribute of this name.
+struct AttributeReference {
+  std::string name;
+};
+
 using Attribute = std::variant<std::monostate, int64_t, float, std::string, std::vector<int64_t>,
-                               std::vector<float>, StoredTensor, std::shared_ptr<const Graph>>;
+                               std::vector<float>, StoredTensor, std::shared_ptr<const Graph>,
+                               std::vector<std::string>, AttributeReference>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 struct Node {
   std::string op_type;
   std::vector<std::string> inputs;  // An empty name marks an omitted input.
   std::vector<std::string> outputs;
-  std::map<std::string, Attribute, std::less<>> attributes;
+  Attributes attributes;
   std::string name;
   std::string domain;  // Empty for the standard operators.
+  std::string overload;  // Chooses among functions of one name.
 
   // Null if absent. Throws InputError if it has another type.
   template <class T>
@@ -81,11 +89,24 @@ struct Node {
     return value == nullptr ? fallback : *value;
   }
 
+  // Throws InputError if absent.
+  template <class T>
+  const T& require(std::string_view attribute) const {
+    const T* value = find<T>(attribute);
+    if (value == nullptr) {
+      throw InputError("attribute {} is missing", attribute);
+    }
+    return *value;
+  }
+
   // "Conv", or "com.microsoft.Attention".
   std::string qualified_type() const;
   // `Conv "conv1"`, for messages.
   std::string describe() const;
 };
+
+// Nothing unless it is a Constant of numbers.
+std::optional<StoredTensor> constant_value(const Node& node);
 
 struct Graph {
   // Only those that a caller must feed: weights that a file also lists as inputs are left out.
@@ -94,6 +115,15 @@ struct Graph {
   // Initializers, and the values of Constant nodes.
   std::map<std::string, StoredTensor, std::less<>> weights;
   std::vector<Node> nodes;
+};
+
+// How a model-local function is called.
+struct FunctionSignature {
+  std::string name;
+  std::string domain;
+  std::string overload;
+  std::map<std::string, int64_t> opsets;
+  Attributes defaults;
 };
 
 struct Model {
@@ -106,6 +136,8 @@ struct Model {
   std::map<std::string, std::string> metadata;
   // Files of external weights: from the location that the model states to where the file is.
   std::map<std::string, std::filesystem::path> data_files;
+  // One for each of `functions`.
+  std::vector<FunctionSignature> signatures;
 
   // Of the standard operators; 0 if the model uses none.
   int64_t opset() const;

@@ -58,7 +58,7 @@ Survey survey_model(const Model& model) {
     for (const auto& [name, weight] : graph.weights) {
       const int64_t count = element_count(weight.type.shape);
       survey.parameters += count;
-      survey.weight_bytes += std::max(weight.type.byte_size(), weight.raw.size());
+      survey.weight_bytes += weight.raw.empty() ? weight.type.byte_size() : weight.raw.size();
       if (is_floating(weight.type.dtype)) {
         float_counts[weight.type.dtype] += count;
       } else if (weight.type.byte_size() <= static_cast<size_t>(count)) {

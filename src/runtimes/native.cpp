@@ -60,10 +60,12 @@ class Native : public Runtime {
         settings.convolution = value;
       } else if (key == "kernels" && (value == "fast" || value == "reference")) {
         settings.reference_only = value == "reference";
+      } else if (key == "max_iterations" && parse_integer(value).value_or(0) > 0) {
+        settings.limits.iterations = parse_integer(value).value_or(0);
       } else {
         throw InputError(
-            "native cannot take opt.{}={}; it has opt.instruction_set, opt.convolution and "
-            "opt.kernels (fast or reference)",
+            "native cannot take opt.{}={}; it has opt.instruction_set, opt.convolution, "
+            "opt.kernels (fast or reference) and opt.max_iterations (1 or more)",
             key, value);
       }
     }

@@ -5,7 +5,7 @@ namespace runoff {
 PlacedSample TensorWriter::append(const TensorSet& tensors) {
   PlacedSample places;
   for (const auto& [name, tensor] : tensors) {
-    if (dtype_size(tensor.dtype()) == 0) {
+    if (!is_plain(tensor.dtype())) {
       throw UnsupportedError("\"{}\" has type {}", name, dtype_name(tensor.dtype()));
     }
     // An empty tensor takes a byte, so that its offset lies in the file and the file can be mapped.

@@ -8,7 +8,6 @@
 
 namespace runoff::engine {
 
-using Attributes = std::map<std::string, Attribute, std::less<>>;
 using Names = std::vector<std::string>;
 
 // Each function that adds a value returns its name.

@@ -23,16 +23,9 @@ Layouts layouts(const Call& call) {
   return wanted;
 }
 
-bool ends_in_relu(const Operation& operation) {
-  const Operation& last = operation.stages.empty() ? operation : operation.stages.back();
-  const Activation& activation = last.fused.activation;
-  return last.is("Relu") || (activation.kind == Activation::Kind::clamp && activation.lowest == 0);
-}
-
 Routine prepare(const Call& call, const Target& target) {
   Convolution problem = describe_convolution(call);
-  const Operation* producer = call.producer(0);
-  problem.input_is_rectified = producer != nullptr && ends_in_relu(*producer);
+  problem.input_is_rectified = call.input(0).is_rectified;
   return prepare_convolution(problem, target);
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 bool accepts(const Call& call) {
   const size_t rank = call.shape(0).size();
-  if (rank != 3 && rank != 4) {
+  if ((rank != 3 && rank != 4) || call.output_count() > 1) {
     return false;
   }
   std::vector<bool> spatial(rank, true);

@@ -1,5 +1,7 @@
 #include "engine/ops/axes.h"
 
+#include <numeric>
+
 #include "base/error.h"
 
 namespace runoff::engine::ops {
@@ -10,6 +12,28 @@ size_t resolve_axis(int64_t axis, size_t rank) {
     throw InputError("axis {} is out of range for a tensor of rank {}", axis, rank);
   }
   return axis < 0 ? axis + count : axis;
+}
+
+int64_t resolve_index(int64_t index, int64_t size) {
+  if (index < -size || index >= size) {
+    throw InputError("index {} is out of range for an axis of size {}", index, size);
+  }
+  return index < 0 ? index + size : index;
+}
+
+Shape axis_range(size_t first, size_t last) {
+  Shape axes(last - first);
+  std::iota(axes.begin(), axes.end(), static_cast<int64_t>(first));
+  return axes;
+}
+
+Shape sizes_of(const Shape& shape, size_t first, size_t last) {
+  return {shape.begin() + static_cast<int64_t>(first), shape.begin() + static_cast<int64_t>(last)};
+}
+
+Shape followed_by(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 std::vector<bool> mark_axes(const std::vector<int64_t>& axes, size_t rank) {

@@ -7,17 +7,35 @@ namespace runoff::engine::ops {
 
 // A negative axis counts from the end.
 size_t resolve_axis(int64_t axis, size_t rank);
+// The same for a position on an axis of this size.
+int64_t resolve_index(int64_t index, int64_t size);
+// From `first` up to but excluding `last`.
+Shape axis_range(size_t first, size_t last);
 // For each of `rank` axes, whether it is listed. None may be listed twice.
 std::vector<bool> mark_axes(const std::vector<int64_t>& axes, size_t rank);
 
 // The number of elements that axes [first, last) span.
 int64_t span_of(const Shape& shape, size_t first, size_t last);
 
+// The sizes of those axes, and two shapes one after the other.
+Shape sizes_of(const Shape& shape, size_t first, size_t last);
+Shape followed_by(Shape first, const Shape& second);
+
 // A tensor seen as three axes: those before one axis, that axis, and those after it.
 struct AxisSplit {
   int64_t outer;
   int64_t size;
   int64_t inner;
+
+  // Calls visit(start) for each line along the axis, whose elements lie `inner` apart.
+  template <class Visit>
+  void each_line(Visit&& visit) const {
+    for (int64_t block = 0; block < outer; ++block) {
+      for (int64_t column = 0; column < inner; ++column) {
+        visit(block * size * inner + column);
+      }
+    }
+  }
 };
 AxisSplit split_at(const Shape& shape, size_t axis);
 

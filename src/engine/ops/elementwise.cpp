@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "engine/ops/numeric.h"
-#include "engine/ops/ops.h"
 
 namespace runoff::engine::ops {
 namespace {
@@ -46,6 +45,7 @@ struct Remainder {
       rest = Wrapping<std::minus<>>{}(left, whole);
     } else {
       rest = std::fmod(left, right);
+      rest = floored && rest == 0 ? std::copysign(T{0}, right) : rest;
     }
     return floored && rest != 0 && (rest > 0) != (right > 0) ? static_cast<T>(rest + right) : rest;
   }
@@ -61,8 +61,7 @@ Binding binary(const Call& call, Function function = {}) {
       const T* right = buffers.input<T>(1);
       T* output = buffers.output<T>();
       walk.each([&](int64_t index, const auto& offsets) {
-        output[index] = convert<T>(
-            function(convert<Native<T>>(left[offsets[0]]), convert<Native<T>>(right[offsets[1]])));
+        output[index] = function(left[offsets[0]], right[offsets[1]]);
       });
     };
   });
@@ -113,8 +112,6 @@ T element(DType dtype, const std::byte* data, int64_t index) {
   });
 }
 
-}  // namespace
-
 Binding add(const Call& call) {
   return binary<Wrapping<std::plus<>>>(call);
 }
@@ -127,7 +124,7 @@ Binding mul(const Call& call) {
   return binary<Wrapping<std::multiplies<>>>(call);
 }
 
-Binding div(const Call& call) {
+Binding quotient(const Call& call) {
   return binary<Divide>(call);
 }
 
@@ -135,29 +132,23 @@ Binding mod(const Call& call) {
   return binary(call, Remainder{.floored = !call.flag("fmod")});
 }
 
-Binding max(const Call& call) {
+Binding highest_of(const Call& call) {
   return extreme(call, true);
 }
 
-Binding min(const Call& call) {
+Binding lowest_of(const Call& call) {
   return extreme(call, false);
 }
 
 Binding prelu(const Call& call) {
-  call.require_float32();
-  const Shape& shape = call.shape(0);
-  const StridedWalk<1> slopes(shape, {broadcast_strides(call.shape(1), shape)});
-  return {{call.type(0)}, [slopes](const Buffers& buffers) {
-            slopes.each([&](int64_t index, const auto& at) {
-              const float value = buffers.input<float>(0)[index];
-              buffers.output<float>()[index] =
-                  value < 0 ? value * buffers.input<float>(1)[at[0]] : value;
-            });
-          }};
+  broadcast_strides(call.shape(1), call.shape(0));  // Throws unless the slopes alone broadcast.
+  return binary(call, []<class T>(T value, T slope) {
+    return convert<double>(value) < 0 ? Wrapping<std::multiplies<>>{}(value, slope) : value;
+  });
 }
 
 // The exponent may have another type than the base.
-Binding pow(const Call& call) {
+Binding power(const Call& call) {
   const Broadcast<2> both = broadcast_inputs<2>(call);
   const DType dtype = call.dtype(1);
   const bool integral = !is_floating(call.dtype(0)) && !is_floating(dtype);
@@ -175,6 +166,75 @@ Binding pow(const Call& call) {
     };
   });
   return {{{call.dtype(0), both.shape}}, std::move(kernel)};
+}
+
+Ids sum_or_mean(const Call& call, Builder& builder) {
+  call.common_dtype();
+  ValueId total = call.id(0);
+  for (size_t slot = 1; slot < call.input_count(); ++slot) {
+    total = builder.emit("Add", {total, call.id(slot)});
+  }
+  const auto count = static_cast<double>(call.input_count());
+  return {call.operation().is("Sum") ? total : builder.with_number("Div", total, count)};
+}
+
+// The function gets signed integers with their sign extended.
+Binding on_bits(const Call& call, std::function<uint64_t(uint64_t, uint64_t)> function) {
+  const Broadcast<2> both = broadcast_inputs<2>(call);
+  Kernel kernel = for_integer(call.common_dtype(), [&]<class T>(T) {
+    return [walk = both.walk, function](const Buffers& buffers) {
+      walk.each([&](int64_t index, const auto& at) {
+        buffers.output<T>()[index] = convert<T>(function(convert<uint64_t>(buffers.input<T>(0)[at[0]]),
+                                                         convert<uint64_t>(buffers.input<T>(1)[at[1]])));
+      });
+    };
+  });
+  return {{{call.dtype(0), both.shape}}, std::move(kernel)};
+}
+
+template <class Function>
+Binding bitwise(const Call& call) {
+  return on_bits(call, Function());
+}
+
+Ids bitwise_not(const Call& call, Builder& builder) {
+  const Tensor ones = Tensor::of(call.dtype(0), {}, Shape{-1});
+  return {builder.emit("BitwiseXor", {call.id(0), builder.constant(ones)})};
+}
+
+Binding bit_shift(const Call& call) {
+  constexpr uint64_t bits = 64;
+  call.node().require<std::string>("direction");
+  if (call.choice("direction", {"LEFT", "RIGHT"}) == 0) {
+    return on_bits(call, [](uint64_t value, uint64_t by) { return by < bits ? value << by : 0; });
+  }
+  return on_bits(call, [is_unsigned = call.dtype(0) == DType::uint64](uint64_t value, uint64_t by) {
+    const uint64_t fill = is_unsigned ? 0 : 0 - (value >> (bits - 1));
+    return by < bits ? ((value ^ fill) >> by) ^ fill : fill;
+  });
+}
+
+}  // namespace
+
+Operators elementwise_operators() {
+  return {
+      {"Add", 7, 2, add, elementwise},
+      {"BitShift", 11, 2, bit_shift, elementwise},
+      {"BitwiseAnd", 18, 2, bitwise<std::bit_and<uint64_t>>, elementwise},
+      {"BitwiseNot", 18, 1, bitwise_not, elementwise},
+      {"BitwiseOr", 18, 2, bitwise<std::bit_or<uint64_t>>, elementwise},
+      {"BitwiseXor", 18, 2, bitwise<std::bit_xor<uint64_t>>, elementwise},
+      {"Div", 7, 2, quotient, elementwise},
+      {"Max", 6, variadic, highest_of, elementwise},
+      {"Mean", 6, variadic, sum_or_mean},
+      {"Min", 6, variadic, lowest_of, elementwise},
+      {"Mod", 10, 2, mod, elementwise},
+      {"Mul", 7, 2, mul, elementwise},
+      {"PRelu", 7, 2, prelu},
+      {"Pow", 7, 2, power, elementwise},
+      {"Sub", 7, 2, sub, elementwise},
+      {"Sum", 6, variadic, sum_or_mean},
+  };
 }
 
 }  // namespace runoff::engine::ops

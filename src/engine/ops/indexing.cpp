@@ -3,9 +3,7 @@
 
 #include <algorithm>
 
-#include "base/strided.h"
-#include "engine/ops/axes.h"
-#include "engine/ops/ops.h"
+#include "engine/ops/numeric.h"
 
 namespace runoff::engine::ops {
 namespace {
@@ -32,23 +30,6 @@ SliceRange resolve_slice(int64_t size, int64_t start, int64_t end, int64_t step)
   end = forwards ? std::clamp<int64_t>(end, 0, size) : std::clamp<int64_t>(end, -1, size - 1);
   const int64_t distance = std::max<int64_t>(forwards ? end - start : start - end, 0);
   return {start, divide_up(distance, std::abs(step)), step};
-}
-
-template <class Index>
-Kernel gather_kernel(AxisSplit data, int64_t index_count, size_t element_size) {
-  const int64_t row_bytes = data.inner * static_cast<int64_t>(element_size);
-  return [=](const Buffers& buffers) {
-    std::byte* output = buffers.outputs[0];
-    for (int64_t outer = 0; outer < data.outer; ++outer) {
-      for (const int64_t index : std::span(buffers.input<Index>(1), index_count)) {
-        if (index < -data.size || index >= data.size) {
-          throw InputError("index {} is out of range for an axis of size {}", index, data.size);
-        }
-        const int64_t row = outer * data.size + (index < 0 ? index + data.size : index);
-        output = std::copy_n(buffers.inputs[0] + row * row_bytes, row_bytes, output);
-      }
-    }
-  };
 }
 
 Selection transposition(const Call& call, const Shape& strides) {
@@ -102,7 +83,7 @@ Selection expansion(const Call& call, const Shape& strides) {
 
 Shape split_sizes(const Call& call, int64_t size) {
   constexpr int64_t sizes_become_input = 13;
-  const auto count = static_cast<int64_t>(call.node().outputs.size());
+  const auto count = static_cast<int64_t>(call.output_count());
   Shape sizes = call.integers("split", 1, sizes_become_input).value_or(Shape());
   if (sizes.empty()) {
     sizes.assign(count, divide_up(size, count));
@@ -122,18 +103,7 @@ Shape split_sizes(const Call& call, int64_t size) {
   return sizes;
 }
 
-}  // namespace
-
-Selection selection_of(const Call& call, const Shape& input_strides) {
-  if (call.operation().is("Transpose")) {
-    return transposition(call, input_strides);
-  }
-  return call.operation().is("Slice") ? slicing(call, input_strides)
-                                      : expansion(call, input_strides);
-}
-
-Binding select(const Call& call) {
-  const Selection selection = selection_of(call, strides_of(call.shape(0)));
+Binding copy_selection(const Call& call, const Selection& selection) {
   const StridedWalk<1> walk(selection.shape, {selection.strides});
   const size_t size = dtype_size(call.dtype(0));
   return {{{call.dtype(0), selection.shape}},
@@ -142,28 +112,30 @@ Binding select(const Call& call) {
           }};
 }
 
-Binding gather(const Call& call) {
-  const Shape& data = call.shape(0);
-  const Shape& indices = call.shape(1);
-  if (call.dtype(1) != DType::int64 && call.dtype(1) != DType::int32) {
-    throw InputError("indices must be int32 or int64, not {}", dtype_name(call.dtype(1)));
+Binding bind_selection(const Call& call) {
+  const Shape strides = strides_of(call.shape(0));
+  const Selection selection = selection_of(call, strides);
+  // It moves nothing if its axes of more than one element stay dense and in their order.
+  const int64_t count = element_count(selection.shape);
+  const Shape dense = strides_of(selection.shape);
+  bool is_view = count == element_count(call.shape(0)) && selection.first == 0;
+  for (size_t axis = 0; axis < dense.size(); ++axis) {
+    is_view = is_view && (selection.shape[axis] == 1 || selection.strides[axis] == dense[axis]);
   }
-  const size_t axis = resolve_axis(call.integer("axis", 0), data.size());
-  Shape sizes = data;
-  const auto place = sizes.erase(sizes.begin() + static_cast<int64_t>(axis));
-  sizes.insert(place, indices.begin(), indices.end());
-  const auto make = call.dtype(1) == DType::int64 ? gather_kernel<int64_t> : gather_kernel<int32_t>;
-  return {{{call.dtype(0), sizes}},
-          make(split_at(data, axis), element_count(indices), dtype_size(call.dtype(0)))};
+  return is_view ? Binding{{{call.dtype(0), selection.shape}}} : copy_selection(call, selection);
 }
 
-Binding split(const Call& call) {
+// Reads the input with any strides. The expansion that asks must keep them within it.
+Binding restride(const Call& call) {
+  return copy_selection(call, {call.node().require<Shape>("shape"), call.node().require<Shape>("strides")});
+}
+
+Binding split_parts(const Call& call) {
   const Shape& input = call.shape(0);
   const size_t axis = resolve_axis(call.integer("axis", 0), input.size());
   const AxisSplit whole = split_at(input, axis);
   const size_t step_bytes = whole.inner * dtype_size(call.dtype(0));
-  Shape sizes = split_sizes(call, whole.size);
-  sizes.resize(call.output_count());
+  const Shape sizes = split_sizes(call, whole.size);
   Binding binding;
   for (const int64_t size : sizes) {
     binding.outputs.push_back(call.type(0));
@@ -183,9 +155,7 @@ Binding split(const Call& call) {
 }
 
 Binding concat(const Call& call) {
-  if (call.node().find<int64_t>("axis") == nullptr) {
-    throw InputError("attribute axis is missing");
-  }
+  call.node().require<int64_t>("axis");
   TensorType output{call.common_dtype(), call.shape(0)};
   const size_t axis = resolve_axis(call.integer("axis", 0), output.shape.size());
   output.shape[axis] = 0;
@@ -210,6 +180,27 @@ Binding concat(const Call& call) {
               }
             }
           }};
+}
+
+}  // namespace
+
+Selection selection_of(const Call& call, const Shape& input_strides) {
+  if (call.operation().is("Transpose")) {
+    return transposition(call, input_strides);
+  }
+  return call.operation().is("Slice") ? slicing(call, input_strides)
+                                      : expansion(call, input_strides);
+}
+
+Operators indexing_operators() {
+  return {
+      {"Concat", 4, variadic, concat},
+      {"Expand", 8, 2, bind_selection, {.decisive = {1}}},
+      {"Restride", 1, 1, restride, internal},
+      {"Slice", 1, 5, bind_selection, {.decisive = {1, 2, 3, 4}}},
+      {"Split", 2, 2, split_parts, {.decisive = {1}, .counts_outputs = true}},
+      {"Transpose", 1, 1, bind_selection},
+  };
 }
 
 }  // namespace runoff::engine::ops

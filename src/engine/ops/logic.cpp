@@ -1,10 +1,7 @@
 // Comparisons, and operators on truth values.
-#include <algorithm>
+#include <bit>
 
-#include "base/strided.h"
-#include "engine/ops/axes.h"
 #include "engine/ops/numeric.h"
-#include "engine/ops/ops.h"
 
 namespace runoff::engine::ops {
 namespace {
@@ -43,8 +40,8 @@ Binding compare(const Call& call, Relation relation) {
   Kernel kernel = for_number(call.common_dtype(), [&]<class T>(T) {
     return [walk = both.walk, relation](const Buffers& buffers) {
       walk.each([&](int64_t index, const auto& at) {
-        const auto left = convert<Native<T>>(buffers.input<T>(0)[at[0]]);
-        const auto right = convert<Native<T>>(buffers.input<T>(1)[at[1]]);
+        const T left = buffers.input<T>(0)[at[0]];
+        const T right = buffers.input<T>(1)[at[1]];
         const bool holds = (relation.less && left < right) || (relation.equal && left == right) ||
                            (relation.greater && left > right);
         buffers.output<uint8_t>()[index] = holds ? 1 : 0;
@@ -53,8 +50,6 @@ Binding compare(const Call& call, Relation relation) {
   });
   return {{{DType::boolean, both.shape}}, std::move(kernel)};
 }
-
-}  // namespace
 
 Binding equal(const Call& call) {
   if (call.dtype(0) == DType::boolean) {
@@ -96,17 +91,69 @@ Binding logical_not(const Call& call) {
           }};
 }
 
+Ids widen_narrow(const Call& call, Builder& builder) {
+  return narrow_bits(call.dtype(0)) == 0 ? Ids() : Ids{builder.emit(call.operation().definition->name, {builder.cast(call.id(0), DType::float32)}, call.node().attributes)};
+}
+
+Binding classify(const Call& call) {
+  const bool seeks_nan = call.operation().is("IsNaN");
+  const bool negative = call.integer("detect_negative", 1) != 0;
+  const bool positive = call.integer("detect_positive", 1) != 0;
+  const int64_t count = element_count(call.shape(0));
+  Kernel kernel = for_floating(call.dtype(0), [&]<class T>(T) {
+    return [=](const Buffers& buffers) {
+      for (int64_t index = 0; index < count; ++index) {
+        const T value = buffers.input<T>(0)[index];
+        const bool holds = seeks_nan ? std::isnan(value) : std::isinf(value) && (value < 0 ? negative : positive);
+        buffers.output<uint8_t>()[index] = holds ? 1 : 0;
+      }
+    };
+  });
+  return {{{DType::boolean, call.shape(0)}}, std::move(kernel)};
+}
+
+template <class Bits>
+Kernel choosing(const StridedWalk<3>& walk) {
+  return [walk](const Buffers& buffers) {
+    const auto* conditions = buffers.input<uint8_t>(0);
+    const auto* chosen = buffers.input<Bits>(1);
+    const auto* others = buffers.input<Bits>(2);
+    auto* output = buffers.output<Bits>();
+    walk.each([=](int64_t index, const auto& at) {
+      std::memcpy(output + index, conditions[at[0]] != 0 ? chosen + at[1] : others + at[2], sizeof(Bits));
+    });
+  };
+}
+
 Binding where(const Call& call) {
   require_bool(call.dtype(0));
   const DType dtype = call.common_dtype(1);
   const auto [shape, walk] = broadcast_inputs<3>(call);
-  return {{{dtype, shape}}, [walk = walk, size = dtype_size(dtype)](const Buffers& buffers) {
-            walk.each([&](int64_t index, const auto& at) {
-              const size_t slot = truth(buffers, 0, at[0]) ? 1 : 2;
-              std::copy_n(buffers.inputs[slot] + at[slot] * size, size,
-                          buffers.outputs[0] + index * size);
-            });
-          }};
+  constexpr std::array by_size{choosing<uint8_t>, choosing<uint16_t>, choosing<uint32_t>, choosing<uint64_t>};
+  return {{{dtype, shape}}, by_size.at(std::countr_zero(dtype_size(dtype)))(walk)};
+}
+
+Binding logical_xor(const Call& call) {
+  return connect(call, [](bool left, bool right) { return left != right; });
+}
+
+}  // namespace
+
+Operators logic_operators() {
+  return {
+      {"And", 7, 2, logical_and, elementwise},
+      {"Equal", 7, 2, equal, elementwise},
+      {"Greater", 7, 2, greater, elementwise},
+      {"GreaterOrEqual", 12, 2, greater_or_equal, elementwise},
+      {"IsInf", 10, 1, {widen_narrow, classify}, elementwise},
+      {"IsNaN", 9, 1, {widen_narrow, classify}, elementwise},
+      {"Less", 7, 2, less, elementwise},
+      {"LessOrEqual", 12, 2, less_or_equal, elementwise},
+      {"Not", 1, 1, logical_not, elementwise},
+      {"Or", 7, 2, logical_or, elementwise},
+      {"Where", 9, 3, where, elementwise},
+      {"Xor", 7, 2, logical_xor, elementwise},
+  };
 }
 
 }  // namespace runoff::engine::ops

@@ -1,8 +1,5 @@
 // Matrix products.
-#include "base/strided.h"
-#include "engine/ops/axes.h"
 #include "engine/ops/numeric.h"
-#include "engine/ops/ops.h"
 
 namespace runoff::engine::ops {
 namespace {
@@ -64,50 +61,6 @@ BatchedProduct batched_product(const Call& call) {
   return {output, depth, columns, {batch_of(rows, columns), {left_strides, right_strides}}};
 }
 
-// An 8-bit operand of MatMulInteger, less its zero point.
-struct Quantized {
-  size_t slot;
-  bool is_signed;
-  int64_t zero_points;  // 1 for the whole tensor, else one for each row or column.
-
-  int64_t at(const Buffers& buffers, int64_t index, int64_t line) const {
-    const int64_t zero = buffers.input<uint8_t>(slot + 2) == nullptr
-                             ? 0
-                             : read(buffers, slot + 2, line % zero_points);
-    return read(buffers, slot, index) - zero;
-  }
-
-  int64_t read(const Buffers& buffers, size_t from, int64_t index) const {
-    return is_signed ? convert<int64_t>(buffers.input<int8_t>(from)[index])
-                     : convert<int64_t>(buffers.input<uint8_t>(from)[index]);
-  }
-};
-
-// `line_axis` counts from the end: the left operand has rows, and the right one has columns.
-Quantized quantized_operand(const Call& call, size_t slot, size_t line_axis) {
-  const DType dtype = call.dtype(slot);
-  if (dtype != DType::int8 && dtype != DType::uint8) {
-    throw InputError("input {} must be int8 or uint8, not {}", slot, dtype_name(dtype));
-  }
-  Quantized operand{slot, dtype == DType::int8, 1};
-  if (!call.has(slot + 2)) {
-    return operand;
-  }
-  const TensorType& zero = call.type(slot + 2);
-  if (zero.dtype != dtype) {
-    throw InputError("the zero point of input {} must be {}", slot, dtype_name(dtype));
-  }
-  const Shape& sizes = call.shape(slot);
-  const int64_t lines = sizes.size() < 2 ? 1 : sizes[sizes.size() - line_axis];
-  operand.zero_points = element_count(zero.shape);
-  if (operand.zero_points != 1 && zero.shape != Shape{lines}) {
-    throw UnsupportedError("zero points of shape {} are not implemented", shape_text(zero.shape));
-  }
-  return operand;
-}
-
-}  // namespace
-
 Binding matmul(const Call& call) {
   const BatchedProduct product = batched_product(call);
   Kernel kernel = for_number(call.common_dtype(), [&]<class T>(T) {
@@ -125,28 +78,38 @@ Binding matmul(const Call& call) {
   return {{{call.dtype(0), product.output}}, std::move(kernel)};
 }
 
-Binding matmul_integer(const Call& call) {
-  const BatchedProduct product = batched_product(call);
-  const Quantized left = quantized_operand(call, 0, 2);
-  const Quantized right = quantized_operand(call, 1, 1);
-  return {{{DType::int32, product.output}}, [product, left, right](const Buffers& buffers) {
-            product.walk.each([&](int64_t index, const auto& offsets) {
-              int64_t sum = 0;
-              for (int64_t step = 0; step < product.depth; ++step) {
-                sum += left.at(buffers, offsets[0] + step, index / product.columns) *
-                       right.at(buffers, offsets[1] + step * product.columns, index);
-              }
-              buffers.output<int32_t>()[index] = static_cast<int32_t>(sum);
-            });
-          }};
+// From opset 29 on, the left operand may have any rank.
+Ids gemm_of_any_rank(const Call& call, Builder& builder) {
+  const size_t rank = call.shape(0).size();
+  if (rank == 2 && is_floating(call.dtype(0))) {
+    return {};
+  }
+  call.require_rank(1, 2);
+  const auto factor = [&](ValueId value, std::string_view name) {
+    const double number = call.real(name, 1);
+    if (!is_floating(call.dtype(0)) && number != std::trunc(number)) {
+      throw UnsupportedError("integers are implemented with a whole {} only", name);
+    }
+    return number == 1 ? value : builder.with_number("Mul", value, number);
+  };
+  ValueId left = call.id(0);
+  if (call.flag("transA") && rank >= 2) {
+    Shape order = axis_range(0, rank);
+    std::swap(order[rank - 2], order[rank - 1]);
+    left = builder.transpose(left, order);
+  }
+  const ValueId right = call.flag("transB") ? builder.transpose(call.id(1), {1, 0}) : call.id(1);
+  const ValueId product = factor(builder.emit("MatMul", {left, right}), "alpha");
+  if (!call.has(2) || call.real("beta", 1) == 0) {
+    return {product};
+  }
+  return {builder.emit("Add", {product, builder.expand(factor(call.id(2), "beta"), builder.shape(product))})};
 }
 
 Binding gemm(const Call& call) {
   const Shape& left = call.shape(0);
   const Shape& right = call.shape(1);
-  if (left.size() != 2 || right.size() != 2) {
-    throw InputError("shapes {} and {} are not both matrices", shape_text(left), shape_text(right));
-  }
+  call.require_rank(1, 2);
   const size_t row_axis = call.flag("transA") ? 1 : 0;
   const size_t column_axis = call.flag("transB") ? 0 : 1;
   const int64_t depth = left[1 - row_axis];
@@ -175,6 +138,60 @@ Binding gemm(const Call& call) {
     };
   });
   return {{{call.dtype(0), output}}, std::move(kernel)};
+}
+
+// By Gaussian elimination with partial pivoting, which uses up the matrix.
+double eliminate(double* matrix, int64_t size) {
+  const auto row_at = [&](int64_t row) { return matrix + row * size; };
+  double product = 1;
+  for (int64_t column = 0; column < size && product != 0; ++column) {
+    int64_t best = column;
+    for (int64_t row = column + 1; row < size; ++row) {
+      best = std::abs(row_at(row)[column]) > std::abs(row_at(best)[column]) ? row : best;
+    }
+    if (best != column) {
+      std::swap_ranges(row_at(best), row_at(best + 1), row_at(column));
+      product = -product;
+    }
+    const double* pivot = row_at(column);
+    product *= pivot[column];
+    for (int64_t row = column + 1; row < size; ++row) {
+      const double factor = row_at(row)[column] / pivot[column];
+      for (int64_t at = column; at < size; ++at) {
+        row_at(row)[at] -= factor * pivot[at];
+      }
+    }
+  }
+  return product;
+}
+
+Binding determinant(const Call& call) {
+  const Shape& shape = call.shape(0);
+  if (shape.size() < 2 || shape.back() != shape[shape.size() - 2]) {
+    throw InputError("shape {} does not end in a square", shape_text(shape));
+  }
+  const int64_t size = shape.back();
+  const Shape batch = sizes_of(shape, 0, shape.size() - 2);
+  Kernel kernel = for_floating(call.dtype(0), [&]<class T>(T) {
+    return [size, count = element_count(batch)](const Buffers& buffers) {
+      auto* matrix = buffers.shared_scratch<double>();
+      for (int64_t index = 0; index < count; ++index) {
+        std::copy_n(buffers.input<T>(0) + index * size * size, size * size, matrix);
+        buffers.output<T>()[index] = static_cast<T>(eliminate(matrix, size));
+      }
+    };
+  });
+  return {.outputs = {{call.dtype(0), batch}}, .kernel = std::move(kernel), .scratch_bytes = size * size * sizeof(double)};
+}
+
+}  // namespace
+
+Operators matrix_operators() {
+  return {
+      {"Det", 11, 1, determinant},
+      {"Gemm", 7, 3, {gemm_of_any_rank, gemm}},
+      {"MatMul", 1, 2, matmul},
+  };
 }
 
 }  // namespace runoff::engine::ops

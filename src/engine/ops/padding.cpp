@@ -1,10 +1,8 @@
 #include "engine/ops/padding.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "engine/ops/axes.h"
-#include "engine/ops/ops.h"
+#include "engine/ops/numeric.h"
 
 namespace runoff::engine::ops {
 namespace {
@@ -78,14 +76,46 @@ std::optional<float> known_value(const Call& call) {
   return value.constant ? std::optional(value.load().at<float>(0)) : std::nullopt;
 }
 
+Binding pad(const Call& call) {
+  const Padding padding = padding_of(call);
+  const Shape& input = call.shape(0);
+  Shape output = input;
+  bool changes = false;
+  for (size_t axis = 0; axis < input.size(); ++axis) {
+    output[axis] += padding.before[axis] + padding.after[axis];
+    changes = changes || padding.before[axis] != 0 || padding.after[axis] != 0;
+    if (input[axis] == 0 && output[axis] != 0 && padding.mode != Mode::constant) {
+      throw InputError("axis {} is empty, so only a constant can pad it", axis);
+    }
+  }
+  if (!changes) {
+    return identity(call);
+  }
+  const Tensor fallback = Tensor::of(call.dtype(0), {}, std::vector{padding.value.value_or(0)});
+  return {{{call.dtype(0), output}}, Pad{padding, input, output, fallback}};
+}
+
+Ids center_crop_pad(const Call& call, Builder& builder) {
+  const Shape& input = call.shape(0);
+  const Shape axes = call.node().get("axes", axis_range(0, input.size()));
+  const Shape sizes = call.integers(1);
+  call.require_shape(1, {std::ssize(axes)});
+  element_count(sizes);  // Throws if it is past the limits.
+  Shape amounts(2 * axes.size());
+  for (size_t entry = 0; entry < axes.size(); ++entry) {
+    const int64_t growth = sizes[entry] - input[resolve_axis(axes[entry], input.size())];
+    amounts[entry] = growth / 2;
+    amounts[axes.size() + entry] = growth - growth / 2;
+  }
+  return {builder.emit("Pad", {call.id(0), builder.integers(amounts), no_value, builder.integers(axes)})};
+}
+
 }  // namespace
 
 Padding padding_of(const Call& call) {
   const size_t rank = call.shape(0).size();
   const Shape amounts = call.integers("pads", 1, pads_become_input).value_or(Shape());
-  Shape axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  axes = call.has(3) ? call.integers(3) : axes;
+  const Shape axes = call.has(3) ? call.integers(3) : axis_range(0, rank);
   mark_axes(axes, rank);
   if (amounts.size() != 2 * axes.size()) {
     throw InputError("pads has {} values instead of {}", amounts.size(), 2 * axes.size());
@@ -108,23 +138,11 @@ Padding padding_of(const Call& call) {
   return padding;
 }
 
-Binding pad(const Call& call) {
-  const Padding padding = padding_of(call);
-  const Shape& input = call.shape(0);
-  Shape output = input;
-  bool changes = false;
-  for (size_t axis = 0; axis < input.size(); ++axis) {
-    output[axis] += padding.before[axis] + padding.after[axis];
-    changes = changes || padding.before[axis] != 0 || padding.after[axis] != 0;
-    if (input[axis] == 0 && output[axis] != 0 && padding.mode != Mode::constant) {
-      throw InputError("axis {} is empty, so only a constant can pad it", axis);
-    }
-  }
-  if (!changes) {
-    return identity(call);
-  }
-  const Tensor fallback = Tensor::of(call.dtype(0), {}, std::vector{padding.value.value_or(0)});
-  return {{{call.dtype(0), output}}, Pad{padding, input, output, fallback}};
+Operators padding_operators() {
+  return {
+      {"CenterCropPad", 18, 2, center_crop_pad, {.decisive = {1}}},
+      {"Pad", 2, 4, pad, {.decisive = {1, 3}, .refuses = "negative pads unless the mode is constant"}},
+  };
 }
 
 }  // namespace runoff::engine::ops

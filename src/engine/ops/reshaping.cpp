@@ -1,8 +1,7 @@
 // Operators that read or change a shape and move no element.
 #include <algorithm>
 
-#include "engine/ops/axes.h"
-#include "engine/ops/ops.h"
+#include "engine/ops/numeric.h"
 
 namespace runoff::engine::ops {
 namespace {
@@ -16,21 +15,17 @@ Binding view(const Call& call, Shape sizes) {
   return {.outputs = {{call.dtype(0), std::move(sizes)}}};
 }
 
-}  // namespace
-
-Binding identity(const Call& call) {
-  return view(call, call.shape(0));
-}
-
-Binding dropout(const Call& call) {
-  constexpr size_t training_slot = 2;
-  if (call.has(training_slot)) {
-    const Value& training = call.input(training_slot);
-    if (!training.constant || training.load().to_vector<double>() != std::vector{0.0}) {
-      throw UnsupportedError("training_mode is not implemented");
-    }
+Ids dropout(const Call& call, Builder& builder) {
+  const bool trains = call.has(2) && call.known_number(2).at<double>(0) != 0;
+  if (trains && (!call.has(1) || call.known_number(1).at<double>(0) != 0)) {
+    throw UnsupportedError("training_mode is not implemented");
   }
-  return identity(call);
+  if (call.output_count() == 1) {
+    return {call.id(0)};
+  }
+  constexpr int64_t mask_becomes_bool = 10;
+  const DType dtype = call.opset() < mask_becomes_bool ? call.dtype(0) : DType::boolean;
+  return {call.id(0), builder.filled(call.shape(0), 1, dtype)};
 }
 
 Binding flatten(const Call& call) {
@@ -90,7 +85,7 @@ Binding unsqueeze(const Call& call) {
   return view(call, std::move(sizes));
 }
 
-Binding shape(const Call& call) {
+Binding read_shape(const Call& call) {
   const Shape& input = call.shape(0);
   const int64_t rank = std::ssize(input);
   const auto position = [&](int64_t axis) {
@@ -101,6 +96,30 @@ Binding shape(const Call& call) {
   Tensor sizes =
       Tensor::of(DType::int64, {end - start}, Shape(input.begin() + start, input.begin() + end));
   return {.outputs = {sizes.type()}, .known = sizes};
+}
+
+Binding read_size(const Call& call) {
+  const Tensor count = Tensor::of(DType::int64, {}, Shape{element_count(call.shape(0))});
+  return {.outputs = {count.type()}, .known = count};
+}
+
+}  // namespace
+
+Binding identity(const Call& call) {
+  return view(call, call.shape(0));
+}
+
+Operators reshaping_operators() {
+  return {
+      {"Dropout", 7, 3, dropout, {.decisive = {1, 2}, .refuses = "training mode"}},
+      {"Flatten", 1, 1, flatten},
+      {"Identity", 1, 1, identity},
+      {"Reshape", 5, 2, reshape, {.decisive = {1}}},
+      {"Shape", 1, 1, read_shape, {.type_only = {0}, .keeps_halves = true}},
+      {"Size", 1, 1, read_size, {.type_only = {0}, .keeps_halves = true}},
+      {"Squeeze", 1, 2, squeeze, {.decisive = {1}}},
+      {"Unsqueeze", 1, 2, unsqueeze, {.decisive = {1}}},
+  };
 }
 
 }  // namespace runoff::engine::ops

@@ -26,7 +26,8 @@ struct ResizeAxis {
     pytorch_half_pixel,
     align_corners,
     asymmetric,
-    tf_half_pixel_for_nn
+    tf_half_pixel_for_nn,
+    tf_crop_and_resize
   };
   enum class Rounding { round_prefer_floor, round_prefer_ceil, floor, ceil, interpolate };
 
@@ -35,10 +36,23 @@ struct ResizeAxis {
   float scale = 1;
   Coordinates coordinates = Coordinates::asymmetric;
   Rounding rounding = Rounding::floor;
+  // The part of the input that tf_crop_and_resize takes, from 0 to 1.
+  float crop_start = 0;
+  float crop_end = 1;
 
-  bool is_unchanged() const { return input == output && scale == 1; }
+  bool is_unchanged() const { return input == output && scale == 1 && crop_start == 0 && crop_end == 1; }
+  // In the input. It may lie outside.
+  float position(int64_t at) const;
   Sample sample(int64_t at) const;
 };
+
+// Keys's cubic filter, at a distance that is not negative.
+inline double cubic_weight(double x, double sharpness) {
+  if (x <= 1) {
+    return ((sharpness + 2) * x - (sharpness + 3)) * x * x + 1;
+  }
+  return x < 2 ? sharpness * (((x - 5) * x + 8) * x - 4) : 0;
+}
 
 // Reads and checks a Resize or an Upsample. One for each axis of the input.
 std::vector<ResizeAxis> resize_axes(const Call& call);

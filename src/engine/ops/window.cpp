@@ -56,8 +56,7 @@ std::string auto_pad_of(const Call& call) {
 }
 
 // One for each spatial axis, from the attributes that all windows have.
-std::vector<WindowAxis> read_axes(const Call& call, const Shape& kernel) {
-  const Shape& input = call.shape(0);
+std::vector<WindowAxis> read_axes(const Call& call, const Shape& input, const Shape& kernel) {
   if (input.size() < 3) {
     throw InputError("shape {} has no spatial axis", shape_text(input));
   }
@@ -87,8 +86,8 @@ Window window_of(std::vector<WindowAxis> axes) {
   return {axes[0], axes[1], axes[2]};
 }
 
-Window read_window(const Call& call, const Shape& kernel, bool round_up) {
-  std::vector<WindowAxis> axes = read_axes(call, kernel);
+Window read_window(const Call& call, const Shape& input, const Shape& kernel, bool round_up) {
+  std::vector<WindowAxis> axes = read_axes(call, input, kernel);
   const std::string mode = auto_pad_of(call);
   for (WindowAxis& axis : axes) {
     apply_auto_pad(axis, mode);
@@ -123,23 +122,52 @@ Shape Window::output_shape(const Shape& input, int64_t channels) const {
 }
 
 Window convolution_window(const Call& call) {
-  return read_window(call, kernel_of_weights(call), false);
+  return read_window(call, call.shape(0), kernel_of_weights(call), false);
+}
+
+Shape unpooled_shape(const Call& call) {
+  const std::vector<WindowAxis> axes = read_axes(call, call.shape(0), call.node().get("kernel_shape", Shape()));
+  Shape shape{call.shape(0)[0], call.shape(0)[1]};
+  for (const WindowAxis& axis : axes) {
+    check_list("the input's shape", {axis.input}, 1, 1);
+    shape.push_back(axis.source(axis.input - 1, axis.kernel - 1) + 1 - axis.pad_after);
+  }
+  return shape;
+}
+
+Window sliding_window(const Call& call, const Shape& image, const Shape& kernel) {
+  return read_window(call, image, kernel, false);
 }
 
 Window transposed_window(const Call& call) {
-  if (call.node().find<Shape>("output_shape") != nullptr) {
-    throw UnsupportedError("output_shape is not implemented");
-  }
-  call.choice("auto_pad", {"NOTSET", "VALID"});
-  std::vector<WindowAxis> axes = read_axes(call, kernel_of_weights(call));
+  enum { given, valid, same_upper, same_lower };
+  const size_t mode = call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  std::vector<WindowAxis> axes = read_axes(call, call.shape(0), kernel_of_weights(call));
   const Shape extra = read_list(call, "output_padding", axes.size(), 0);
+  Shape sizes = call.node().get("output_shape", Shape());
+  // Some exporters list the batch and the channels too.
+  if (sizes.size() == axes.size() + 2) {
+    sizes.erase(sizes.begin(), sizes.begin() + 2);
+  }
+  check_list("output_shape", sizes, sizes.empty() ? 0 : axes.size(), 1);
   for (size_t index = 0; index < axes.size(); ++index) {
     WindowAxis& axis = axes[index];
-    apply_auto_pad(axis, auto_pad_of(call));
+    apply_auto_pad(axis, mode == given ? "NOTSET" : "VALID");
     check_list("the input's shape", {axis.input}, 1, 1);
     axis.output = axis.input;
+    const int64_t whole = (axis.output - 1) * axis.stride + axis.extent() + extra[index];
+    if (!sizes.empty() || mode == same_upper || mode == same_lower) {
+      const int64_t size = sizes.empty() ? axis.output * axis.stride : sizes[index];
+      // Runtimes disagree on what such a stride leaves.
+      if (sizes.empty() && size > whole) {
+        throw UnsupportedError("auto_pad with a stride beyond the kernel is not implemented");
+      }
+      const int64_t total = std::max<int64_t>(whole - size, 0);
+      axis.pad_before = mode == same_upper ? total / 2 : total - total / 2;
+      axis.pad_after = whole - size - axis.pad_before;
+    }
+    axis.input = whole - axis.pad_before - axis.pad_after;
     axis.pad_after -= extra[index];
-    axis.input = axis.source(axis.output - 1, axis.kernel - 1) + 1 - axis.pad_after;
     if (axis.input < 1) {
       throw InputError("the padding leaves no output");
     }
@@ -149,7 +177,7 @@ Window transposed_window(const Call& call) {
 
 Window pooling_window(const Call& call) {
   const Window window =
-      read_window(call, call.node().get("kernel_shape", Shape()), call.flag("ceil_mode"));
+      read_window(call, call.shape(0), call.node().get("kernel_shape", Shape()), call.flag("ceil_mode"));
   for (const WindowAxis& axis : {window.depth, window.height, window.width}) {
     if (std::max(axis.pad_before, axis.pad_after) >= axis.extent()) {
       throw InputError("the padding must be smaller than the window");

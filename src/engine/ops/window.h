@@ -15,6 +15,8 @@ namespace runoff::engine::ops {
 // Low enough that no product of two attributes overflows.
 inline constexpr int64_t largest_attribute = int64_t{1} << 30;
 
+inline constexpr std::string_view more_than_three_axes = "more than 3 spatial axes";
+
 // From `first` up to but excluding `last`.
 struct Range {
   int64_t first = 0;
@@ -95,6 +97,10 @@ struct Window {
 // These read and check the node's attributes.
 Window convolution_window(const Call& call);
 Window pooling_window(const Call& call);
+// Of what a MaxPool with these attributes would turn into the first input.
+Shape unpooled_shape(const Call& call);
+// Over an image other than the first input.
+Window sliding_window(const Call& call, const Shape& image, const Shape& kernel);
 // The window of the Conv that a ConvTranspose undoes: its `input` is the operator's output. The
 // padding is negative where the output reaches past all windows.
 Window transposed_window(const Call& call);

@@ -55,7 +55,7 @@ bool fold_affine(const Edge& edge, const Affine& affine) {
 
 // Nothing unless it is a BatchNormalization with constant statistics.
 std::optional<Affine> normalization_of(const Call& call) {
-  if (!call.operation().is("BatchNormalization")) {
+  if (!call.operation().is("BatchNormalization") || call.dtype(0) != DType::float32) {
     return std::nullopt;
   }
   std::vector<std::vector<double>> operands;
@@ -194,7 +194,7 @@ class Fusion {
   void normalize_by_convolution(Operation& operation) {
     const Call call(program_, operation);
     const std::optional<Affine> affine = normalization_of(call);
-    const Shape& shape = call.shape(0);
+    const Shape& shape = call.output().type.shape;
     const auto is_finite = [](double scale) { return std::isfinite(static_cast<float>(scale)); };
     if (!affine || (shape.size() != 3 && shape.size() != 4) || element_count(shape) == 0 ||
         !std::ranges::all_of(affine->scale, is_finite)) {

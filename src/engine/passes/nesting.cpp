@@ -26,7 +26,7 @@ class Nesting {
         births_[output] = now_;
       }
       if (operation.is_view() && may_nest(operation.outputs[0])) {
-        homes_[operation.outputs[0]] = {operation.inputs[0], 0};
+        homes_[operation.outputs[0]] = locate(operation.inputs[0]);
       }
       if (operation.fast == nullptr) {
         continue;
@@ -68,10 +68,13 @@ class Nesting {
   }
 
   // The outermost value that holds this one.
+  // Each step shortens the way for the next search.
   Home locate(ValueId id) const {
     Home home{id};
     while (homes_[home.whole].whole != home.whole) {
-      home = {homes_[home.whole].whole, home.first_channel + homes_[home.whole].first_channel};
+      Home& next = homes_[home.whole];
+      next = {homes_[next.whole].whole, next.first_channel + homes_[next.whole].first_channel};
+      home = {next.whole, home.first_channel + next.first_channel};
     }
     return home;
   }
@@ -137,8 +140,8 @@ class Nesting {
   }
 
   Program& program_;
-  // For each value, the one directly around it, or itself.
-  std::vector<Home> homes_;
+  // For each value, one that is around it, or itself.
+  mutable std::vector<Home> homes_;
   // In operations.
   std::vector<int64_t> births_;
   int64_t now_ = 0;

@@ -39,7 +39,7 @@ void overwrite_operands(Program& program) {
       }
     }
   }
-  const std::vector<Value> before = program.values;
+  const std::deque<Value> before = program.values;
   const auto has_own_memory = [&](ValueId id) {
     const Value& value = before[id];
     return value.layout == Layout::channels_last && !layouts_agree(value.type.shape) && !value.nest;

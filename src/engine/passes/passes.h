@@ -1,19 +1,26 @@
 // The passes that turn a lowered program into one that is ready to plan, in the order they run.
 #pragma once
 
-#include "engine/program.h"
+#include "engine/builder.h"
+#include "engine/fast_kernel.h"
+#include "engine/lowering.h"
 
 namespace runoff::engine {
 
 // Once for a model: replaces each operation whose inputs are all constants by its result.
-void fold_constants(Program& program);
+void fold_constants(Program& program, const Inference& settings = {});
 
 // Gives every value its type and every operation its reference kernel, and folds what the types
 // have made constant.
-void infer_and_fold(Program& program, const std::vector<TensorType>& inputs);
+void infer_and_fold(Program& program, const std::vector<TensorType>& inputs, const Inference& settings = {});
 
-// Drops the operations that no output depends on, and those that only rename a value.
+// Drops the operations that no output depends on.
+void drop_dead_operations(Program& program);
+// The same, and those that only rename a value.
 void prune(Program& program);
+
+// All the passes below.
+void optimize(Program& program, const Target& target);
 
 // Turns x * Sigmoid(x) and its kin into one activation, and moves a Pad into the window that reads
 // it.
@@ -41,5 +48,8 @@ void nest_channels(Program& program);
 // Places an elementwise result over its operand, and a pointwise Conv's over its residual, if
 // nothing reads that later. It comes after all passes that change when a value is read.
 void overwrite_operands(Program& program);
+
+// Sets Value::is_rectified.
+void mark_rectified(Program& program);
 
 }  // namespace runoff::engine

@@ -29,6 +29,10 @@ void bypass_renamings(Program& program) {
 
 void prune(Program& program) {
   bypass_renamings(program);
+  drop_dead_operations(program);
+}
+
+void drop_dead_operations(Program& program) {
   std::vector<bool> needed(program.values.size());
   for (const ValueId output : program.outputs) {
     needed[output] = true;

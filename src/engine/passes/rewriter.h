@@ -8,6 +8,6 @@ namespace runoff::engine {
 // Makes the operation one of this operator, with a node of its own that keeps the name. Its
 // inputs must already suit the operator, and its output's type must stay the same.
 void redefine(Program& program, Operation& operation, std::string_view op_type,
-              decltype(Node::attributes) attributes = {});
+              Attributes attributes = {});
 
 }  // namespace runoff::engine

@@ -42,12 +42,21 @@ void choose_fast_kernels(Program& program) {
   };
   for (Operation& operation : program.operations) {
     const Call call(program, operation);
-    if (!operation.is_view() && call.output().type.dtype == DType::float32 &&
+    if (operation.fast == nullptr && !operation.is_view() && call.output().type.dtype == DType::float32 &&
         !has_empty_operand(operation) && std::ranges::none_of(operation.outputs, is_empty)) {
       operation.fast = find_fast_kernel(call);
     }
   }
   mark_minor_convolutions(program);
+}
+
+void mark_rectified(Program& program) {
+  for (const Operation& operation : program.operations) {
+    const Operation& last = operation.stages.empty() ? operation : operation.stages.back();
+    const Activation& activation = last.fused.activation;
+    program.values[operation.outputs[0]].is_rectified =
+        last.is("Relu") || (activation.kind == Activation::Kind::clamp && activation.lowest == 0);
+  }
 }
 
 }  // namespace runoff::engine

@@ -54,7 +54,7 @@ void fold_padding(Program& program, Operation& reader, const Operation& pad) {
   const Call call(program, reader);
   if (!pad.is("Pad") || reader.inputs[0] != pad.outputs[0] ||
       !(reader.is("Conv") || reader.is("MaxPool") || reader.is("AveragePool")) ||
-      call.flag("ceil_mode")) {
+      call.flag("ceil_mode") || reader.outputs.size() > 1) {
     return;
   }
   const ops::Padding padding = ops::padding_of(call.of(pad));
@@ -79,13 +79,10 @@ void fold_padding(Program& program, Operation& reader, const Operation& pad) {
 }  // namespace
 
 void redefine(Program& program, Operation& operation, std::string_view op_type,
-              decltype(Node::attributes) attributes) {
-  auto node = std::make_shared<Node>(*operation.node);
-  node->attributes = std::move(attributes);
-  operation.node = node.get();
-  program.made_nodes.push_back(std::move(node));
+              Attributes attributes) {
+  operation.node = program.make_node(*operation.node, std::move(attributes));
   operation.definition = find_operator(op_type);
-  operation.kernel = operation.definition->bind(Call(program, operation)).kernel;
+  operation.kernel = operation.definition->body.bind(Call(program, operation)).kernel;
 }
 
 void simplify(Program& program) {
