@@ -93,6 +93,8 @@ TRANSFORMERS = (
     "gpt2_step",
     "grounding_dino",
 )
+# Optimum's export, whose sizes are open, and the tokens to give it.
+MINILM = {f"minilm-{tokens}": tokens for tokens in (16, 128, 512)}
 
 
 def export(name: str, path: Path) -> None:
@@ -105,18 +107,34 @@ def export(name: str, path: Path) -> None:
     else:
         import transformer_models
 
+        sys.path.append(str(ROOT / "workers" / "python"))
+        from runoff_worker.pytorch.translations import TRANSLATIONS
+
         module, example = getattr(transformer_models, name.removesuffix("-traced"))()
         if name.endswith("-traced"):
             inputs, names = tuple(example.values()), list(example)
             torch.onnx.export(module.eval(), inputs, path, dynamo=False, input_names=names)
             return
-        program = torch.onnx.export(module.eval(), kwargs=example, verbose=False)
+        program = torch.onnx.export(
+            module.eval(), kwargs=example, custom_translation_table=TRANSLATIONS, verbose=False
+        )
     program.save(path, external_data=False)
 
 
+def shape_options(name: str) -> list[str]:
+    if name not in MINILM:
+        return []
+    inputs = ("input_ids", "attention_mask", "token_type_ids")
+    return [f"--shape={each}=1x{MINILM[name]}" for each in inputs]
+
+
 def model_file(name: str) -> Path:
+    if name in MINILM:
+        from huggingface_hub import hf_hub_download
+
+        return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
     if name not in MODELS and name.removesuffix("-traced") not in TRANSFORMERS:
-        known = ", ".join([*MODELS, *TRANSFORMERS])
+        known = ", ".join([*MODELS, *MINILM, *TRANSFORMERS])
         raise SystemExit(f"there is no model {name}; the models are {known}")
     path = FOLDER / f"{name}.onnx"
     if not path.exists():

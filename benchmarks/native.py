@@ -7,7 +7,7 @@ import argparse
 from operator import itemgetter
 
 from harness import Result, bench, print_heading, print_row
-from models import MODELS, model_file
+from models import MODELS, model_file, shape_options
 
 PEERS = ("onnxruntime", "openvino")
 
@@ -36,10 +36,11 @@ def main() -> None:
     rivals = [f"-r{spec}" for spec in (f"{options.native},name=native", *PEERS)]
     times = [f"{name} ms" for name in ("native", *PEERS)]
     print_heading("Model", "Threads", *times, "Time ratio", "Cold start ratio", "Memory ratio")
-    for file in files:
+    for name, file in zip(options.models, files, strict=True):
         for threads in options.threads:
-            result = bench(file, *rivals, "--threads", threads, "--time", options.time)
-            print_row(file.stem, threads, *summary(result))
+            settings = [*shape_options(name), "--threads", threads, "--time", options.time]
+            result = bench(file, *rivals, *settings)
+            print_row(name, threads, *summary(result))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ struct Request {
   int64_t runs = 50;
   // Of each step's times. A low one sees through a noisy machine.
   int64_t percentile = 50;
-  // Of the first input. Other unknown sizes are 1.
+  // Of each input that has this rank and an unknown size. Other unknown sizes are 1.
   std::optional<Shape> shape;
 };
 
@@ -62,15 +62,18 @@ Request parse_request(std::span<char*> arguments) {
 }
 
 // Floats are random, and all else is zero.
-std::vector<Tensor> make_inputs(const Graph& graph, const std::optional<Shape>& first_shape) {
+std::vector<Tensor> make_inputs(const Graph& graph, const std::optional<Shape>& given) {
   Random random(1);
   std::vector<Tensor> inputs;
   for (const ValueInfo& input : graph.inputs) {
     Shape shape;
+    bool is_open = !input.dimensions;
     for (const Dimension& dimension : input.dimensions.value_or(std::vector<Dimension>())) {
       shape.push_back(dimension.known() ? dimension.size : 1);
+      is_open = is_open || !dimension.known();
     }
-    Tensor tensor(input.dtype, inputs.empty() ? first_shape.value_or(shape) : shape);
+    const bool takes_given = given && is_open && (shape.empty() || shape.size() == given->size());
+    Tensor tensor(input.dtype, takes_given ? *given : shape);
     if (input.dtype == DType::float32) {
       std::generate_n(tensor.data<float>(), tensor.size(),
                       [&] { return static_cast<float>(random.uniform(-1, 1)); });

@@ -8,7 +8,18 @@ inline constexpr double gelu_slope = 0.7978845608028654;
 inline constexpr double gelu_cube = 0.044715;
 
 struct Activation {
-  enum class Kind { none, clamp, sigmoid, tanh, silu, hard_sigmoid, hard_swish, leaky_relu, gelu, gelu_tanh };
+  enum class Kind {
+    none,
+    clamp,
+    sigmoid,
+    tanh,
+    silu,
+    hard_sigmoid,
+    hard_swish,
+    leaky_relu,
+    gelu,
+    gelu_tanh
+  };
 
   Kind kind = Kind::none;
   // The bounds of `clamp`, which stands for Relu and Clip.

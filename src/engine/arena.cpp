@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "base/tensor.h"
 
@@ -95,7 +96,8 @@ class FreeSpace {
 
 // As an allocator would, step by step. It wastes a little more, and takes n log n time.
 ArenaLayout place_in_time(const std::vector<Block>& blocks, std::vector<size_t> order) {
-  std::ranges::sort(order, {}, [&](size_t index) { return std::pair(blocks[index].first_step, index); });
+  std::ranges::sort(order, {},
+                    [&](size_t index) { return std::pair(blocks[index].first_step, index); });
   const auto bytes_of = [&](size_t index) {
     return round_up(blocks[index].bytes, tensor_alignment);
   };

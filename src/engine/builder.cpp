@@ -1,6 +1,7 @@
 #include "engine/builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/ops/axes.h"
 

@@ -118,7 +118,8 @@ bool Folder::fold(const Operation& operation) {
   size_t input_bytes = 0;
   int deferred = 1;
   for (const ValueId id : operation.inputs) {
-    const Value& input = evaluation.inputs.emplace_back(id == no_value ? Value() : program_.values[id]);
+    const Value& input =
+        evaluation.inputs.emplace_back(id == no_value ? Value() : program_.values[id]);
     input_bytes += input.type.byte_size();
     deferred += input.deferred;
   }

@@ -34,7 +34,9 @@ struct Buffers {
     return reinterpret_cast<T*>(outputs[slot]);
   }
   template <class T = float>
-  T* shared_scratch() const { return reinterpret_cast<T*>(shared_memory); }
+  T* shared_scratch() const {
+    return reinterpret_cast<T*>(shared_memory);
+  }
   float* thread_scratch(int thread) const {
     return reinterpret_cast<float*>(thread_memory + thread * thread_bytes);
   }

@@ -17,7 +17,8 @@ int64_t Call::integer(std::string_view attribute, int64_t fallback) const {
 
 int64_t Call::count(std::string_view attribute, std::optional<int64_t> fallback) const {
   constexpr int64_t most = int64_t{1} << 30;
-  const int64_t value = fallback ? integer(attribute, *fallback) : node().require<int64_t>(attribute);
+  const int64_t value =
+      fallback ? integer(attribute, *fallback) : node().require<int64_t>(attribute);
   if (value < 1 || value > most) {
     throw InputError("{} is {}, which is not from 1 to 2^30", attribute, value);
   }
@@ -40,7 +41,8 @@ size_t Call::choice(std::string_view attribute,
 
 Tensor Call::known(size_t slot) const {
   if (!input(slot).constant) {
-    throw UnsupportedError("input {} decides a shape, and takes too much memory to compute beforehand", slot);
+    throw UnsupportedError(
+        "input {} decides a shape, and takes too much memory to compute beforehand", slot);
   }
   return input(slot).load();
 }
@@ -101,7 +103,8 @@ void Call::require_shape(size_t slot, const Shape& shape) const {
 void check_output_count(size_t given, const Operation& operation) {
   if (given < operation.outputs.size()) {
     throw UnsupportedError("it is implemented with {}, not {}",
-                           counted(static_cast<int64_t>(given), "output"), operation.outputs.size());
+                           counted(static_cast<int64_t>(given), "output"),
+                           operation.outputs.size());
   }
 }
 

@@ -140,8 +140,9 @@ class Planner {
       step.inputs.push_back(is_read ? read_operand(call, slot) : Place());
       step.operand_bytes += is_read ? bytes_of(operation.inputs[slot]) : 0;
     }
-    step.routine = operation.fast == nullptr ? Routine{operation.kernel, "reference", {operation.scratch_bytes}}
-                                             : operation.fast->prepare(call, target_);
+    step.routine = operation.fast == nullptr
+                       ? Routine{operation.kernel, "reference", {operation.scratch_bytes}}
+                       : operation.fast->prepare(call, target_);
     if (!step.routine.kernel) {
       return;
     }
@@ -168,7 +169,8 @@ class Planner {
                            .inputs = {source},
                            .outputs = {places_[output]},
                            .output_type = program_.values[output].type,
-                           .operand_bytes = 2 * bytes, .op_type = "Identity"});
+                           .operand_bytes = 2 * bytes,
+                           .op_type = "Identity"});
   }
 
   const Program& program_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace runoff::engine {
 
@@ -37,7 +38,8 @@ Data Runner::run_stages(const Procedure& procedure, Data inputs, Trace* trace) {
     Data operands(stage.inputs.size());
     for (size_t slot = 0; slot < operands.size(); ++slot) {
       if (const Register place = stage.inputs[slot]; place != no_register) {
-        operands[slot] = stage.spends[slot] ? std::exchange(registers[place], {}) : registers[place];
+        operands[slot] =
+            stage.spends[slot] ? std::exchange(registers[place], {}) : registers[place];
       }
     }
     if (!stage.eager) {
@@ -46,9 +48,8 @@ Data Runner::run_stages(const Procedure& procedure, Data inputs, Trace* trace) {
     }
     const Operation& operation = *stage.eager;
     const Clock::time_point start = trace == nullptr ? Clock::time_point() : Clock::now();
-    write(stage.outputs, blaming(*operation.node, [&] {
-            return run_eager(stage, operation, std::move(operands));
-          }));
+    write(stage.outputs, blaming(*operation.node,
+                                 [&] { return run_eager(stage, operation, std::move(operands)); }));
     if (trace != nullptr) {
       const std::chrono::duration<double> time = Clock::now() - start;
       trace->push_back({&stage.eager_step, time.count()});
@@ -58,8 +59,9 @@ Data Runner::run_stages(const Procedure& procedure, Data inputs, Trace* trace) {
   Data results;
   for (auto next = procedure.outputs.begin(); next != procedure.outputs.end(); ++next) {
     Datum& value = registers[*next];
-    const bool moves = std::holds_alternative<Sequence>(value) &&
-                       std::find(next + 1, procedure.outputs.end(), *next) == procedure.outputs.end();
+    const bool moves =
+        std::holds_alternative<Sequence>(value) &&
+        std::find(next + 1, procedure.outputs.end(), *next) == procedure.outputs.end();
     results.push_back(moves ? std::exchange(value, {}) : value);
   }
   return results;

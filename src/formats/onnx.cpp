@@ -323,7 +323,8 @@ class ModelParser {
                                                        {2, int64_t{0}},
                                                        {3, std::string()},
                                                        {6, std::vector<float>()},
-                                                       {7, std::vector<int64_t>()}, {8, std::vector<std::string>()}};
+                                                       {7, std::vector<int64_t>()},
+                                                       {8, std::vector<std::string>()}};
     if (std::holds_alternative<std::monostate>(value) && zeros.contains(type)) {
       value = zeros.at(type);
     }

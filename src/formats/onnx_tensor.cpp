@@ -208,7 +208,7 @@ std::pair<std::string, StoredTensor> parse_tensor(protozero::data_view bytes, St
   const bool is_held = dtype_size(type.dtype) != 0;
   // A typed field takes at least a byte for each element.
   if (is_held && (raw ? raw->size() != byte_size
-                    : static_cast<size_t>(element_count(packed.shape)) > bytes.size())) {
+                      : static_cast<size_t>(element_count(packed.shape)) > bytes.size())) {
     throw InputError(
         "tensor \"{}\" is declared as {}, which is not what is stored; export the "
         "model again",
@@ -223,7 +223,9 @@ std::pair<std::string, StoredTensor> parse_tensor(protozero::data_view bytes, St
     if (file) {
       file->require_unchanged();
     }
-    return unpack(raw ? Tensor::from_bytes(packed, *raw, file) : decode_typed_fields(bytes, packed, name), type);
+    return unpack(
+        raw ? Tensor::from_bytes(packed, *raw, file) : decode_typed_fields(bytes, packed, name),
+        type);
   };
   if (file) {
     stored.release = [file](Bytes part) { file->release(part); };

@@ -67,7 +67,7 @@ struct Node {
   std::vector<std::string> outputs;
   Attributes attributes;
   std::string name;
-  std::string domain;  // Empty for the standard operators.
+  std::string domain;    // Empty for the standard operators.
   std::string overload;  // Chooses among functions of one name.
 
   // Null if absent. Throws InputError if it has another type.

@@ -49,7 +49,8 @@ std::string outcome_of(const Path& folder) {
 void print_operators() {
   std::cout << "| Operator | From opset | Refuses |\n|---|--:|---|\n";
   for (const engine::Operator* definition : engine::list_operators()) {
-    std::cout << text("| {} | {} | {} |\n", definition->name, definition->first_opset, definition->traits.refuses);
+    std::cout << text("| {} | {} | {} |\n", definition->name, definition->first_opset,
+                      definition->traits.refuses);
   }
 }
 

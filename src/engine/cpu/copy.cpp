@@ -53,10 +53,6 @@ Routine routine_of(const std::vector<Transfer>& transfers, const char* method = 
   return {kernel, method};
 }
 
-bool accepts_all(const Call& /*call*/) {
-  return true;
-}
-
 // A copy reads any layout. It makes images channels-last if it gets one so.
 Layouts layouts(const Call& call) {
   Layouts wanted;

@@ -1,10 +1,23 @@
-// The fast kernels, by the file that defines them. registry.cpp gives them their operators.
+// The fast kernels, by the file that defines them. registry.cpp gives them their operators, or a
+// pass hands them an operation with its details.
 #pragma once
 
 #include "engine/fast_kernel.h"
 
 namespace runoff::engine::cpu {
 
+// For kernels that have no conditions or wishes.
+inline bool accepts_all(const Call& /*call*/) {
+  return true;
+}
+inline Layouts standard_layouts(const Call& /*call*/) {
+  return {};
+}
+
+// attention.cpp
+extern const FastKernel attention;
+// batched.cpp
+extern const FastKernel batched_product;
 // convolution.cpp
 extern const FastKernel convolution;
 // copy.cpp
@@ -13,12 +26,20 @@ extern const FastKernel joining, pad, selection;
 extern const FastKernel activation, arithmetic;
 // matrix.cpp
 extern const FastKernel matrix_product;
+// normalization.cpp
+extern const FastKernel normalization;
 // planar.cpp
 extern const FastKernel planar_convolution;
 // pooling.cpp
 extern const FastKernel pooling;
+// reduction.cpp
+extern const FastKernel reduction;
 // resize.cpp
 extern const FastKernel doubling, resize;
+// sampling.cpp
+extern const FastKernel weighted_sampling;
+// shuffle.cpp
+extern const FastKernel shuffle;
 // softmax.cpp
 extern const FastKernel softmax;
 // transposed.cpp

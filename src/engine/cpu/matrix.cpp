@@ -24,7 +24,8 @@ bool accepts(const Call& call) {
 
 // Fusion may have replaced the input by the image that was flattened into it.
 bool reads_image(const Call& call) {
-  return call.shape(0).size() > call.output().type.shape.size();
+  const bool transposed = call.operation().is("Gemm") && call.flag("transB");
+  return call.shape(0).back() != call.shape(1)[transposed ? 1 : 0];
 }
 
 Layouts layouts(const Call& call) {

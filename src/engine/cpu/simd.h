@@ -200,6 +200,20 @@ struct Operand {
   bool repeated = false;
 };
 
+struct Normalization {
+  // Whether the mean is subtracted first.
+  bool centres = true;
+  float epsilon = 0;
+  // Optional, with a value for each column.
+  const float* scale = nullptr;
+  const float* bias = nullptr;
+};
+
+struct PixelShare {
+  const float* pixel;
+  float weight;
+};
+
 struct Simd {
   std::string_view name;
   int64_t lanes;
@@ -229,6 +243,18 @@ struct Simd {
   void (*mix_planes)(Operand planes, std::span<const float> weights, float bias, Area output);
   // Down each column. The input has the output's stride.
   void (*softmax)(const float* input, Area output);
+  // The sum, maximum or minimum.
+  double (*reduce_line)(Arithmetic arithmetic, const float* values, int64_t count);
+  // Each row. The input has the output's stride.
+  void (*normalize)(const float* input, Normalization rule, Area output);
+  // These three may read and write a row of scores up to the end of its last vector.
+  void (*add_to_scores)(Operand addend, Area scores);
+  void (*fill_scores)(const uint8_t* flags, std::array<int64_t, 2> strides, bool where,
+                      float filler, Area scores);
+  // Makes each score e^(score - highest of its row), and sums each row. Minus infinity gives 0.
+  void (*exponentiate)(Area scores, float* totals);
+  // Each row is the sum of the next `count` shares, which are an even number.
+  void (*mix_pixels)(const PixelShare* shares, int64_t count, Area output);
   void (*copy)(Operand source, Area target);
   // The source has a row for each of the target's columns.
   void (*transpose)(const float* source, int64_t source_stride, Area target);

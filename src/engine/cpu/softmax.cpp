@@ -30,7 +30,6 @@ Routine prepare(const Call& call, const Target& target) {
 
 }  // namespace
 
-const FastKernel softmax{[](const Call&) { return true; }, [](const Call&) { return Layouts(); },
-                         prepare};
+const FastKernel softmax{accepts_all, standard_layouts, prepare};
 
 }  // namespace runoff::engine::cpu

@@ -42,7 +42,8 @@ void for_each_line(Range items, int64_t length, const Work& work) {
   }
 }
 
-// Calls work(range) on parts of `count` items, on as many threads as the work is worth.
+// Calls work(range), or work(range, thread), on parts of `count` items, on as many threads as the
+// work is worth.
 template <class Work>
 void for_ranges(ThreadPool& pool, int64_t count, double cycles, const Work& work) {
   // More parts than threads, so that a thread that falls behind can be helped.
@@ -50,7 +51,13 @@ void for_ranges(ThreadPool& pool, int64_t count, double cycles, const Work& work
   const int64_t most = std::min(count, pool.threads() == 1 ? 1 : pool.threads() * parts_per_thread);
   const auto parts =
       static_cast<int64_t>(std::clamp(cycles / fork_cycles, 1.0, static_cast<double>(most)));
-  pool.run(parts, [&](int64_t part, int) { work(part_of(count, parts, part)); });
+  pool.run(parts, [&](int64_t part, [[maybe_unused]] int thread) {
+    if constexpr (std::is_invocable_v<Work, Range>) {
+      work(part_of(count, parts, part));
+    } else {
+      work(part_of(count, parts, part), thread);
+    }
+  });
 }
 
 // Work in two dimensions: each row (a pixel or a tile) meets each panel of weights.

@@ -99,8 +99,8 @@ Binding hard_sigmoid(const Call& call) {
 }
 
 Binding hard_swish(const Call& call) {
-  return map_real(call,
-              [gate = hard_gate(call)](double value) { return value * hard_step(gate, value); });
+  return map_real(
+      call, [gate = hard_gate(call)](double value) { return value * hard_step(gate, value); });
 }
 
 Binding leaky_relu(const Call& call) {
@@ -110,22 +110,21 @@ Binding leaky_relu(const Call& call) {
 
 Binding elu(const Call& call) {
   const double alpha = call.real("alpha", 1);
-  return map_real(call, [=](double value) { return value < 0 ? alpha * std::expm1(value) : value; });
+  return map_real(call,
+                  [=](double value) { return value < 0 ? alpha * std::expm1(value) : value; });
 }
 
 Binding selu(const Call& call) {
   const double alpha = call.real("alpha", 1.67326319F);
   const double gamma = call.real("gamma", 1.05070102F);
-  return map_real(call, [=](double value) {
-    return gamma * (value < 0 ? alpha * std::expm1(value) : value);
-  });
+  return map_real(
+      call, [=](double value) { return gamma * (value < 0 ? alpha * std::expm1(value) : value); });
 }
 
 Binding celu(const Call& call) {
   const double alpha = call.real("alpha", 1);
-  return map_real(call, [=](double value) {
-    return value < 0 ? alpha * std::expm1(value / alpha) : value;
-  });
+  return map_real(
+      call, [=](double value) { return value < 0 ? alpha * std::expm1(value / alpha) : value; });
 }
 
 bool approximates_gelu(const Call& call) {
@@ -134,7 +133,8 @@ bool approximates_gelu(const Call& call) {
 
 Binding gelu(const Call& call) {
   if (!approximates_gelu(call)) {
-    return map_real(call, [](double value) { return value * std::erfc(-value / std::numbers::sqrt2) / 2; });
+    return map_real(
+        call, [](double value) { return value * std::erfc(-value / std::numbers::sqrt2) / 2; });
   }
   return map_real(call, [](double value) {
     return value * logistic(2 * gelu_slope * (value + gelu_cube * value * value * value));
@@ -173,7 +173,8 @@ Binding shrink(const Call& call) {
 Ids gated_unit(const Call& call, Builder& builder) {
   call.require_shape(1, call.shape(0));
   const std::string_view gate = call.operation().is("SwiGLU") ? "Swish" : "Gelu";
-  return {builder.emit("Mul", {builder.emit(gate, {call.id(0)}, call.node().attributes), call.id(1)})};
+  return {
+      builder.emit("Mul", {builder.emit(gate, {call.id(0)}, call.node().attributes), call.id(1)})};
 }
 
 }  // namespace

@@ -33,7 +33,8 @@ class Addressing {
 
  private:
   // `runs` has the shape in which the runs are listed, and `bases` the strides at which they start.
-  Addressing(const Call& call, const Shape& runs, const Shape& bases, size_t first_axis, size_t last_axis, const Shape& run);
+  Addressing(const Call& call, const Shape& runs, const Shape& bases, size_t first_axis,
+             size_t last_axis, const Shape& run);
 
   Indices indices_;
   StridedWalk<1> bases_;

@@ -15,13 +15,16 @@ Kernel narrow_conversion(DType from, DType to, int64_t count, bool saturates) {
     for (int64_t first = 0; first < count; first += together) {
       const int64_t size = std::min(+together, count - first);
       if (is_plain(from)) {
-        convert_elements(from, buffers.inputs[0] + first * dtype_size(from), DType::float64, values.data(), size);
+        convert_elements(from, buffers.inputs[0] + first * dtype_size(from), DType::float64,
+                         values.data(), size);
       } else {
         const uint8_t* codes = buffers.input<uint8_t>(0) + first;
-        std::transform(codes, codes + size, values.begin(), [&](uint8_t code) { return decode_narrow(from, code); });
+        std::transform(codes, codes + size, values.begin(),
+                       [&](uint8_t code) { return decode_narrow(from, code); });
       }
       if (is_plain(to)) {
-        convert_elements(DType::float64, values.data(), to, buffers.outputs[0] + first * dtype_size(to), size);
+        convert_elements(DType::float64, values.data(), to,
+                         buffers.outputs[0] + first * dtype_size(to), size);
       } else {
         std::transform(values.begin(), values.begin() + size, buffers.output<uint8_t>() + first,
                        [&](double value) { return encode_narrow(to, value, saturates); });
@@ -38,7 +41,8 @@ Binding cast(const Call& call) {
     return identity(call);
   }
   if (!is_plain(from) || !is_plain(to)) {
-    return {{{to, call.shape(0)}}, narrow_conversion(from, to, count, call.integer("saturate", 1) != 0)};
+    return {{{to, call.shape(0)}},
+            narrow_conversion(from, to, count, call.integer("saturate", 1) != 0)};
   }
   return {{{to, call.shape(0)}}, [=](const Buffers& buffers) {
             convert_elements(from, buffers.inputs[0], to, buffers.outputs[0], count);
@@ -46,7 +50,9 @@ Binding cast(const Call& call) {
 }
 
 Ids cast_like(const Call& call, Builder& builder) {
-  return {builder.emit("Cast", {call.id(0)}, {{"to", static_cast<int64_t>(call.dtype(1))}, {"saturate", call.integer("saturate", 1)}})};
+  return {builder.emit(
+      "Cast", {call.id(0)},
+      {{"to", static_cast<int64_t>(call.dtype(1))}, {"saturate", call.integer("saturate", 1)}})};
 }
 
 // It copies, since a constant that is viewed keeps the type that it is stored in.

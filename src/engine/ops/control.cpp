@@ -1,4 +1,5 @@
 // The operators that run other graphs.
+#include <utility>
 #include "engine/action.h"
 #include "engine/ops/numeric.h"
 #include "engine/ops/tensors.h"
@@ -16,9 +17,13 @@ class Iterations {
  public:
   // The body's first `skipped` outputs are the operator's own business.
   Iterations(const Action& action, Data carried, size_t skipped)
-      : action_(action), declared_(action.body("body").outputs), first_piled_(skipped + carried.size()), carried_(std::move(carried)) {
+      : action_(action),
+        declared_(action.body("body").outputs),
+        first_piled_(skipped + carried.size()),
+        carried_(std::move(carried)) {
     if (declared_.size() < first_piled_) {
-      throw InputError("the body must have at least {}", counted(static_cast<int64_t>(first_piled_), "output"));
+      throw InputError("the body must have at least {}",
+                       counted(static_cast<int64_t>(first_piled_), "output"));
     }
     piles_.resize(declared_.size() - first_piled_);
   }
@@ -48,7 +53,9 @@ class Iterations {
   Data finish(const Shape& axes = {}) {
     for (size_t index = 0; index < piles_.size(); ++index) {
       const int64_t axis = axes.empty() ? 0 : axes[index];
-      carried_.emplace_back(piles_[index].empty() ? empty_pile(declared_[first_piled_ + index], axis) : join_tensors(piles_[index], axis, true, action_.limits));
+      carried_.emplace_back(piles_[index].empty()
+                                ? empty_pile(declared_[first_piled_ + index], axis)
+                                : join_tensors(piles_[index], axis, true, action_.limits));
     }
     return std::move(carried_);
   }
@@ -56,7 +63,8 @@ class Iterations {
  private:
   Tensor empty_pile(const ValueInfo& declared, int64_t axis) const {
     if (declared.dtype == DType::undefined) {
-      throw UnsupportedError("the body never ran, and does not declare the type of \"{}\"", declared.name);
+      throw UnsupportedError("the body never ran, and does not declare the type of \"{}\"",
+                             declared.name);
     }
     Shape shape;
     for (const Dimension& dimension : declared.dimensions.value_or(std::vector<Dimension>())) {
@@ -80,12 +88,14 @@ Data branch(Action& action) {
 
 Data loop(Action& action) {
   action.inputs.resize(std::max<size_t>(action.inputs.size(), 2));
-  const int64_t trips = action.has(0) ? single(action.inputs[0]).at<int64_t>(0) : std::numeric_limits<int64_t>::max();
+  const int64_t trips =
+      action.has(0) ? single(action.inputs[0]).at<int64_t>(0) : std::numeric_limits<int64_t>::max();
   // ONNX's text has a loop without a condition ignore the body's, but runtimes heed it.
   Tensor condition = action.has(1) ? action.tensor(1) : Tensor::of(DType::boolean, {}, Shape{1});
   Iterations iterations(action, {action.inputs.begin() + 2, action.inputs.end()}, 1);
   const std::vector<ValueInfo>& formal = action.body("body").inputs;
-  const bool counts_in_list = !formal.empty() && formal[0].dimensions.value_or(std::vector<Dimension>()).size() == 1;
+  const bool counts_in_list =
+      !formal.empty() && formal[0].dimensions.value_or(std::vector<Dimension>()).size() == 1;
   for (int64_t trip = 0; trip < trips && is_true(condition); ++trip) {
     const Tensor count = integer_list({trip}).reshaped(counts_in_list ? Shape{1} : Shape());
     condition = single(iterations.run({count, condition})[0]).clone();
@@ -124,7 +134,8 @@ Data scan_once(const Action& action, const Data& inputs, std::string_view direct
     Data slices;
     for (size_t slot = 0; slot < count; ++slot) {
       const int64_t index = directions[slot] == 0 ? step : length - 1 - step;
-      slices.emplace_back(without_axis(take_range(tensor_in(scanned[slot]), axes[slot], index, 1), axes[slot]));
+      slices.emplace_back(
+          without_axis(take_range(tensor_in(scanned[slot]), axes[slot], index, 1), axes[slot]));
     }
     iterations.run({}, std::move(slices));
   }

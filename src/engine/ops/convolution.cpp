@@ -92,8 +92,8 @@ struct TransposedConvolution {
           filter / group_filters * group_inputs * group_filters + filter % group_filters;
       const T* weights = buffers.input<T>(1) + first_weights * window.kernel_size();
       for (int64_t index = 0; index < window.input_size(); ++index) {
-        *output++ = static_cast<T>(sum_at(index, group, weights) +
-                                       (bias == nullptr ? 0 : bias[filter]));
+        *output++ =
+            static_cast<T>(sum_at(index, group, weights) + (bias == nullptr ? 0 : bias[filter]));
       }
     }
   }
@@ -124,7 +124,9 @@ Binding conv(const Call& call) {
   }
   check_bias(call, filters);
   return {{{call.dtype(0), window.output_shape(input, filters)}},
-          for_floating(call.common_dtype(), [&]<class T>(T) { return Convolution<T>{window, input[0], groups, weights[1], filters}; })};
+          for_floating(call.common_dtype(), [&]<class T>(T) {
+            return Convolution<T>{window, input[0], groups, weights[1], filters};
+          })};
 }
 
 Binding conv_transpose(const Call& call) {
@@ -139,8 +141,10 @@ Binding conv_transpose(const Call& call) {
   const Shape spatial{window.depth.input, window.height.input, window.width.input};
   Shape output{input[0], groups * weights[1]};
   output.insert(output.end(), spatial.end() - (std::ssize(input) - 2), spatial.end());
-  return {{{call.dtype(0), output}},
-          for_floating(call.common_dtype(), [&]<class T>(T) { return TransposedConvolution<T>{window, input[0], groups, input[1] / groups, weights[1]}; })};
+  return {
+      {{call.dtype(0), output}}, for_floating(call.common_dtype(), [&]<class T>(T) {
+        return TransposedConvolution<T>{window, input[0], groups, input[1] / groups, weights[1]};
+      })};
 }
 
 Binding columns_to_image(const Call& call) {
@@ -151,7 +155,8 @@ Binding columns_to_image(const Call& call) {
   const Window window = sliding_window(call, image, call.integers(2));
   image[1] = columns[1] / window.kernel_size();
   const Shape windows = window.output_shape(image, 1);
-  call.require_shape(0, {image[0], image[1] * window.kernel_size(), element_count(sizes_of(windows, 1, windows.size()))});
+  call.require_shape(0, {image[0], image[1] * window.kernel_size(),
+                         element_count(sizes_of(windows, 1, windows.size()))});
   Kernel kernel = for_floating(call.dtype(0), [&]<class T>(T) {
     return [window, planes = image[0] * image[1]](const Buffers& buffers) {
       for (int64_t plane = 0; plane < planes; ++plane) {
@@ -180,7 +185,10 @@ Ids causal_conv(const Call& call, Builder& builder) {
     call.require_shape(3, state);
   }
   const ValueId whole = builder.concat({past, call.id(0)}, 2);
-  ValueId result = input[2] == 0 ? call.id(0) : builder.emit("Conv", {whole, call.id(1), call.id(2)}, {{"group", input[1]}, {"dilations", Shape{dilation}}});
+  ValueId result = input[2] == 0
+                       ? call.id(0)
+                       : builder.emit("Conv", {whole, call.id(1), call.id(2)},
+                                      {{"group", input[1]}, {"dilations", Shape{dilation}}});
   if (call.choice("activation", {"none", "silu", "swish"}) != 0) {
     result = builder.emit("Swish", {result});
   }

@@ -24,11 +24,14 @@ Labels read_labels(const std::string& written, Covered covered) {
   if (ellipsis != Labels::npos) {
     labels.erase(ellipsis, 3);
   }
-  const auto is_letter = [](char label) { return (label >= 'a' && label <= 'z') || (label >= 'A' && label <= 'Z'); };
+  const auto is_letter = [](char label) {
+    return (label >= 'a' && label <= 'z') || (label >= 'A' && label <= 'Z');
+  };
   if (labels.size() > max_rank || !std::ranges::all_of(labels, is_letter)) {
     throw InputError("\"{}\" is not a list of axes", one_line(written, 2 * max_rank));
   }
-  for (size_t axis = 0, count = ellipsis == Labels::npos ? 0 : covered(labels.size()); axis < count; ++axis) {
+  for (size_t axis = 0, count = ellipsis == Labels::npos ? 0 : covered(labels.size()); axis < count;
+       ++axis) {
     labels.insert(ellipsis, 1, static_cast<char>(axis));
   }
   return labels;
@@ -62,7 +65,10 @@ class Contraction {
         strides.push_back(dense[axis]);
       }
     }
-    return {repeats ? builder_.emit("Restride", {value}, {{"shape", shape_of(kept)}, {"strides", strides}}) : builder_.reshape(value, shape_of(kept)), kept};
+    return {repeats ? builder_.emit("Restride", {value},
+                                    {{"shape", shape_of(kept)}, {"strides", strides}})
+                    : builder_.reshape(value, shape_of(kept)),
+            kept};
   }
 
   // Over the labels that are not needed.
@@ -86,10 +92,13 @@ class Contraction {
     const Labels rows = common(left.labels, shared, false);
     const Labels columns = common(right.labels, shared, false);
     const auto matrices = [&](const Term& term, const Labels& down, const Labels& across) {
-      return builder_.reshape(arranged(term, batch + down + across), followed_by(shape_of(batch), {element_count(shape_of(down)), element_count(shape_of(across))}));
+      return builder_.reshape(arranged(term, batch + down + across),
+                              followed_by(shape_of(batch), {element_count(shape_of(down)),
+                                                            element_count(shape_of(across))}));
     };
     const ValueId first = matrices(left, rows, depth);
-    const ValueId product = builder_.emit(depth.empty() ? "Mul" : "MatMul", {first, matrices(right, depth, columns)});
+    const ValueId product =
+        builder_.emit(depth.empty() ? "Mul" : "MatMul", {first, matrices(right, depth, columns)});
     return {builder_.reshape(product, shape_of(batch + rows + columns)), batch + rows + columns};
   }
 
@@ -132,7 +141,8 @@ Ids einsum(const Call& call, Builder& builder) {
   std::vector<std::string> written = split(equation.substr(0, arrow), ',');
   written.resize(std::max<size_t>(written.size(), 1));
   if (written.size() != call.input_count()) {
-    throw InputError("the equation has {}, not {}", counted(std::ssize(written), "operand"), call.input_count());
+    throw InputError("the equation has {}, not {}", counted(std::ssize(written), "operand"),
+                     call.input_count());
   }
   Contraction contraction(builder);
   std::vector<Term> terms;

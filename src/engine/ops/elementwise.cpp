@@ -184,8 +184,9 @@ Binding on_bits(const Call& call, std::function<uint64_t(uint64_t, uint64_t)> fu
   Kernel kernel = for_integer(call.common_dtype(), [&]<class T>(T) {
     return [walk = both.walk, function](const Buffers& buffers) {
       walk.each([&](int64_t index, const auto& at) {
-        buffers.output<T>()[index] = convert<T>(function(convert<uint64_t>(buffers.input<T>(0)[at[0]]),
-                                                         convert<uint64_t>(buffers.input<T>(1)[at[1]])));
+        buffers.output<T>()[index] =
+            convert<T>(function(convert<uint64_t>(buffers.input<T>(0)[at[0]]),
+                                convert<uint64_t>(buffers.input<T>(1)[at[1]])));
       });
     };
   });

@@ -9,10 +9,12 @@ Binding gather(const Call& call) {
   const Shape& input = call.shape(0);
   const Indices indices(call, 1);
   const size_t axis = resolve_axis(call.integer("axis", 0), input.size());
-  const Shape shape = followed_by(followed_by(sizes_of(input, 0, axis), call.shape(1)), sizes_of(input, axis + 1, input.size()));
+  const Shape shape = followed_by(followed_by(sizes_of(input, 0, axis), call.shape(1)),
+                                  sizes_of(input, axis + 1, input.size()));
   const AxisSplit data = split_at(input, axis);
   const size_t row_bytes = data.inner * dtype_size(call.dtype(0));
-  return {{{call.dtype(0), shape}}, [=, count = element_count(call.shape(1))](const Buffers& buffers) {
+  return {{{call.dtype(0), shape}},
+          [=, count = element_count(call.shape(1))](const Buffers& buffers) {
             std::byte* output = buffers.outputs[0];
             for (int64_t outer = 0; outer < data.outer; ++outer) {
               for (int64_t index = 0; index < count; ++index) {
@@ -26,10 +28,12 @@ Binding gather(const Call& call) {
 template <Addressing (*address)(const Call&)>
 Binding gather_runs(const Call& call) {
   const Addressing runs = address(call);
-  return {{{call.dtype(0), runs.shape()}}, [runs, size = dtype_size(call.dtype(0))](const Buffers& buffers) {
+  return {{{call.dtype(0), runs.shape()}},
+          [runs, size = dtype_size(call.dtype(0))](const Buffers& buffers) {
             const size_t bytes = runs.run_length() * size;
             runs.each(buffers, [&](int64_t run, int64_t first) {
-              std::copy_n(buffers.inputs[0] + first * size, bytes, buffers.outputs[0] + run * bytes);
+              std::copy_n(buffers.inputs[0] + first * size, bytes,
+                          buffers.outputs[0] + run * bytes);
             });
           }};
 }
@@ -55,7 +59,8 @@ Binding reverse_sequence(const Call& call) {
               const int64_t start = item * bytes[1 - time];
               for (int64_t step = 0; step < shape[time]; ++step) {
                 const int64_t source = step < length ? length - 1 - step : step;
-                std::copy_n(buffers.inputs[0] + start + source * bytes[time], bytes[1], buffers.outputs[0] + start + step * bytes[time]);
+                std::copy_n(buffers.inputs[0] + start + source * bytes[time], bytes[1],
+                            buffers.outputs[0] + start + step * bytes[time]);
               }
             }
           }};

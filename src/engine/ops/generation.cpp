@@ -46,7 +46,8 @@ Ids constant_of_shape(const Call& call, Builder& builder) {
 
 Binding range(const Call& call) {
   const DType dtype = call.common_dtype();
-  const int64_t count = range_length(call.known_number(0), call.known_number(1), call.known_number(2));
+  const int64_t count =
+      range_length(call.known_number(0), call.known_number(1), call.known_number(2));
   Kernel kernel = for_number(dtype, [&]<class T>(T) {
     return [count](const Buffers& buffers) {
       const auto start = convert<Sum<T>>(*buffers.input<T>(0));
@@ -87,14 +88,16 @@ Ids one_hot(const Call& call, Builder& builder) {
     const ValueId from_end = builder.emit("Sub", {places, builder.integers({depth})});
     is_hot = builder.emit("Or", {is_hot, builder.emit("Equal", {indices, from_end})});
   }
-  return {builder.emit("Where", {is_hot, builder.slice(call.id(2), 0, 1, 2), builder.slice(call.id(2), 0, 0, 1)})};
+  return {builder.emit(
+      "Where", {is_hot, builder.slice(call.id(2), 0, 1, 2), builder.slice(call.id(2), 0, 0, 1)})};
 }
 
 // A seed does not make two runtimes draw the same numbers, so it is ignored.
 Data draw(Action& action) {
   const Node& node = action.node();
   const bool is_like = node.op_type.ends_with("Like");
-  const TensorType like = is_like ? action.tensor(0).type() : TensorType{DType::float32, node.require<Shape>("shape")};
+  const TensorType like =
+      is_like ? action.tensor(0).type() : TensorType{DType::float32, node.require<Shape>("shape")};
   const bool is_normal = node.op_type.starts_with("RandomNormal");
   const double start = node.get(is_normal ? "mean" : "low", 0.0F);
   const double width = is_normal ? node.get("scale", 1.0F) : node.get("high", 1.0F) - start;

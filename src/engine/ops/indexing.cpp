@@ -127,7 +127,8 @@ Binding bind_selection(const Call& call) {
 
 // Reads the input with any strides. The expansion that asks must keep them within it.
 Binding restride(const Call& call) {
-  return copy_selection(call, {call.node().require<Shape>("shape"), call.node().require<Shape>("strides")});
+  return copy_selection(
+      call, {call.node().require<Shape>("shape"), call.node().require<Shape>("strides")});
 }
 
 Binding split_parts(const Call& call) {
@@ -195,7 +196,7 @@ Selection selection_of(const Call& call, const Shape& input_strides) {
 Operators indexing_operators() {
   return {
       {"Concat", 4, variadic, concat},
-      {"Expand", 8, 2, bind_selection, {.decisive = {1}}},
+      {"Expand", 8, 2, bind_selection, {.decisive = {1}, .keeps_halves = true}},
       {"Restride", 1, 1, restride, internal},
       {"Slice", 1, 5, bind_selection, {.decisive = {1, 2, 3, 4}}},
       {"Split", 2, 2, split_parts, {.decisive = {1}, .counts_outputs = true}},

@@ -92,7 +92,11 @@ Binding logical_not(const Call& call) {
 }
 
 Ids widen_narrow(const Call& call, Builder& builder) {
-  return narrow_bits(call.dtype(0)) == 0 ? Ids() : Ids{builder.emit(call.operation().definition->name, {builder.cast(call.id(0), DType::float32)}, call.node().attributes)};
+  return narrow_bits(call.dtype(0)) == 0
+             ? Ids()
+             : Ids{builder.emit(call.operation().definition->name,
+                                {builder.cast(call.id(0), DType::float32)},
+                                call.node().attributes)};
 }
 
 Binding classify(const Call& call) {
@@ -104,7 +108,8 @@ Binding classify(const Call& call) {
     return [=](const Buffers& buffers) {
       for (int64_t index = 0; index < count; ++index) {
         const T value = buffers.input<T>(0)[index];
-        const bool holds = seeks_nan ? std::isnan(value) : std::isinf(value) && (value < 0 ? negative : positive);
+        const bool holds =
+            seeks_nan ? std::isnan(value) : std::isinf(value) && (value < 0 ? negative : positive);
         buffers.output<uint8_t>()[index] = holds ? 1 : 0;
       }
     };
@@ -120,7 +125,8 @@ Kernel choosing(const StridedWalk<3>& walk) {
     const auto* others = buffers.input<Bits>(2);
     auto* output = buffers.output<Bits>();
     walk.each([=](int64_t index, const auto& at) {
-      std::memcpy(output + index, conditions[at[0]] != 0 ? chosen + at[1] : others + at[2], sizeof(Bits));
+      std::memcpy(output + index, conditions[at[0]] != 0 ? chosen + at[1] : others + at[2],
+                  sizeof(Bits));
     });
   };
 }
@@ -129,7 +135,8 @@ Binding where(const Call& call) {
   require_bool(call.dtype(0));
   const DType dtype = call.common_dtype(1);
   const auto [shape, walk] = broadcast_inputs<3>(call);
-  constexpr std::array by_size{choosing<uint8_t>, choosing<uint16_t>, choosing<uint32_t>, choosing<uint64_t>};
+  constexpr std::array by_size{choosing<uint8_t>, choosing<uint16_t>, choosing<uint32_t>,
+                               choosing<uint64_t>};
   return {{{dtype, shape}}, by_size.at(std::countr_zero(dtype_size(dtype)))(walk)};
 }
 

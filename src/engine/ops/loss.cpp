@@ -26,15 +26,20 @@ ValueId weigh_labels(const Call& call, Builder& builder, ValueId logarithms) {
   const auto counted_only = [&](ValueId value) {
     return builder.emit("Where", {counts, value, builder.scalar(0, dtype)});
   };
-  const ValueId chosen = builder.emit("GatherElements", {logarithms, builder.reshape(labels, column)}, {{"axis", int64_t{1}}});
-  const ValueId losses = counted_only(builder.emit("Mul", {builder.emit("Neg", {builder.reshape(chosen, each)}), weights}));
+  const ValueId chosen = builder.emit(
+      "GatherElements", {logarithms, builder.reshape(labels, column)}, {{"axis", int64_t{1}}});
+  const ValueId losses = counted_only(
+      builder.emit("Mul", {builder.emit("Neg", {builder.reshape(chosen, each)}), weights}));
   enum { mean, sum, none };
   const size_t reduction = call.choice("reduction", {"mean", "sum", "none"});
   if (reduction == none) {
     return losses;
   }
-  const auto total = [&](ValueId value) { return builder.reshape(builder.emit("ReduceSum", {value}), {}); };
-  return reduction == sum ? total(losses) : builder.emit("Div", {total(losses), total(counted_only(weights))});
+  const auto total = [&](ValueId value) {
+    return builder.reshape(builder.emit("ReduceSum", {value}), {});
+  };
+  return reduction == sum ? total(losses)
+                          : builder.emit("Div", {total(losses), total(counted_only(weights))});
 }
 
 Ids negative_log_likelihood(const Call& call, Builder& builder) {

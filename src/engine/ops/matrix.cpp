@@ -78,10 +78,14 @@ Binding matmul(const Call& call) {
   return {{{call.dtype(0), product.output}}, std::move(kernel)};
 }
 
-// From opset 29 on, the left operand may have any rank.
+// A layer, whose weights can be packed, stays as it is. Other uses become a MatMul. From opset 29
+// on, their left operand may have any rank.
 Ids gemm_of_any_rank(const Call& call, Builder& builder) {
   const size_t rank = call.shape(0).size();
-  if (rank == 2 && is_floating(call.dtype(0))) {
+  const bool is_layer = call.input(1).constant && !call.flag("transA") &&
+                        (!call.has(2) || (call.input(2).constant &&
+                                          (call.shape(2).size() < 2 || call.shape(2)[0] == 1)));
+  if (rank == 2 && is_floating(call.dtype(0)) && is_layer) {
     return {};
   }
   call.require_rank(1, 2);
@@ -103,7 +107,8 @@ Ids gemm_of_any_rank(const Call& call, Builder& builder) {
   if (!call.has(2) || call.real("beta", 1) == 0) {
     return {product};
   }
-  return {builder.emit("Add", {product, builder.expand(factor(call.id(2), "beta"), builder.shape(product))})};
+  return {builder.emit(
+      "Add", {product, builder.expand(factor(call.id(2), "beta"), builder.shape(product))})};
 }
 
 Binding gemm(const Call& call) {
@@ -181,7 +186,9 @@ Binding determinant(const Call& call) {
       }
     };
   });
-  return {.outputs = {{call.dtype(0), batch}}, .kernel = std::move(kernel), .scratch_bytes = size * size * sizeof(double)};
+  return {.outputs = {{call.dtype(0), batch}},
+          .kernel = std::move(kernel),
+          .scratch_bytes = size * size * sizeof(double)};
 }
 
 }  // namespace

@@ -61,7 +61,8 @@ double decode_narrow(DType dtype, uint8_t code) {
   }
   const int steps = 1 << format->fraction_bits;
   const int exponent = std::max(static_cast<int>(magnitude) / steps, 1);
-  return sign * std::ldexp(static_cast<int>(magnitude) - (exponent - 1) * steps, exponent - format->bias - format->fraction_bits);
+  return sign * std::ldexp(static_cast<int>(magnitude) - (exponent - 1) * steps,
+                           exponent - format->bias - format->fraction_bits);
 }
 
 uint8_t encode_narrow(DType dtype, double value, bool saturates) {
@@ -69,7 +70,8 @@ uint8_t encode_narrow(DType dtype, double value, bool saturates) {
   if (!format) {
     const uint64_t span = uint64_t{1} << static_cast<unsigned>(narrow_bits(dtype));
     const uint64_t sign = has_sign(dtype) ? span / 2 : 0;
-    return static_cast<uint8_t>(((static_cast<uint64_t>(convert<int64_t>(value)) % span) ^ sign) - sign);
+    return static_cast<uint8_t>(((static_cast<uint64_t>(convert<int64_t>(value)) % span) ^ sign) -
+                                sign);
   }
   if (std::isnan(value)) {
     return format->not_a_number;
@@ -78,11 +80,14 @@ uint8_t encode_narrow(DType dtype, double value, bool saturates) {
   const double magnitude = std::min(std::abs(value), beyond_all);
   const int exponent = std::max(std::ilogb(magnitude), 1 - format->bias);
   // A fraction that rounds up to the next power of two carries into the exponent.
-  auto code = static_cast<unsigned>(std::nearbyint(std::ldexp(magnitude, format->fraction_bits - exponent)) +
-                                    std::ldexp(exponent + format->bias - 1, format->fraction_bits));
+  auto code = static_cast<unsigned>(
+      std::nearbyint(std::ldexp(magnitude, format->fraction_bits - exponent)) +
+      std::ldexp(exponent + format->bias - 1, format->fraction_bits));
   if (code > format->largest) {
     const bool clamps = saturates || dtype == DType::float4e2m1;
-    code = clamps ? format->largest : format->has_infinity ? format->largest + 1 : format->not_a_number;
+    code = clamps                 ? format->largest
+           : format->has_infinity ? format->largest + 1
+                                  : format->not_a_number;
   }
   const bool is_negative = std::signbit(value) && (code != 0 || !format->lacks_minus_zero());
   return code | (is_negative ? format->sign : 0);

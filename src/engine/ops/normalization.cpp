@@ -19,7 +19,8 @@ Binding normalize(const Call& call) {
       const T* bias = buffers.input<T>(2);
       for (int64_t start = 0; start < count; start += size) {
         const std::span run(buffers.input<T>(0) + start, size);
-        const double mean = centres ? std::accumulate(run.begin(), run.end(), 0.0) / static_cast<double>(size) : 0;
+        const double mean =
+            centres ? std::accumulate(run.begin(), run.end(), 0.0) / static_cast<double>(size) : 0;
         double squares = 0;
         for (const T value : run) {
           squares += (value - mean) * (value - mean);
@@ -27,7 +28,8 @@ Binding normalize(const Call& call) {
         const double deviation = std::sqrt(squares / static_cast<double>(size) + epsilon);
         for (int64_t at = 0; at < size; ++at) {
           const double scaled = (run[at] - mean) / deviation * (scale == nullptr ? 1 : scale[at]);
-          buffers.output<T>()[start + at] = static_cast<T>(scaled + (bias == nullptr ? 0 : bias[at]));
+          buffers.output<T>()[start + at] =
+              static_cast<T>(scaled + (bias == nullptr ? 0 : bias[at]));
         }
       }
     };
@@ -37,7 +39,10 @@ Binding normalize(const Call& call) {
 
 ValueId emit_normalize(const Call& call, Builder& builder, Ids inputs, int64_t size) {
   const int64_t centres = call.operation().is("RMSNormalization") ? 0 : 1;
-  return builder.emit("Normalize", std::move(inputs), {{"size", size}, {"centres", centres}, {"epsilon", static_cast<float>(normalization_epsilon(call.node()))}});
+  return builder.emit("Normalize", std::move(inputs),
+                      {{"size", size},
+                       {"centres", centres},
+                       {"epsilon", static_cast<float>(normalization_epsilon(call.node()))}});
 }
 
 // The mean and the variance over some axes.
@@ -61,7 +66,8 @@ Ids layer_normalization(const Call& call, Builder& builder) {
     operands.push_back(builder.cast(call.id(slot), dtype));
     fit_a_run = fit_a_run && call.shape(slot) == run;
   }
-  ValueId result = emit_normalize(call, builder, fit_a_run ? operands : Ids{input}, element_count(run));
+  ValueId result =
+      emit_normalize(call, builder, fit_a_run ? operands : Ids{input}, element_count(run));
   for (size_t slot = 1; slot < operands.size() && !fit_a_run; ++slot) {
     result = builder.emit(slot == 1 ? "Mul" : "Add", {result, operands[slot]});
   }
@@ -71,8 +77,10 @@ Ids layer_normalization(const Call& call, Builder& builder) {
   }
   const DType stash = dtype_attribute(call.node(), "stash_type", DType::float32);
   const auto [mean, variance] = moments(builder, input, axis_range(axis, shape.size()));
-  const ValueId deviation = builder.emit("Sqrt", {builder.with_number("Add", variance, normalization_epsilon(call.node()))});
-  return {result, builder.cast(mean, stash), builder.cast(builder.emit("Reciprocal", {deviation}), stash)};
+  const ValueId deviation = builder.emit(
+      "Sqrt", {builder.with_number("Add", variance, normalization_epsilon(call.node()))});
+  return {result, builder.cast(mean, stash),
+          builder.cast(builder.emit("Reciprocal", {deviation}), stash)};
 }
 
 // And InstanceNormalization, which has a group for each channel.
@@ -82,7 +90,8 @@ Ids group_normalization(const Call& call, Builder& builder) {
   const bool has_groups = call.operation().is("GroupNormalization");
   const int64_t groups = has_groups ? call.count("num_groups") : std::max<int64_t>(split.size, 1);
   if (split.size % groups != 0) {
-    throw InputError("{} do not split into {}", counted(split.size, "channel"), counted(groups, "group"));
+    throw InputError("{} do not split into {}", counted(split.size, "channel"),
+                     counted(groups, "group"));
   }
   constexpr int64_t first_by_channel = 21;
   const int64_t factors = has_groups && call.opset() < first_by_channel ? groups : split.size;
@@ -91,14 +100,17 @@ Ids group_normalization(const Call& call, Builder& builder) {
   result = builder.reshape(result, {split.outer, factors, factors == groups ? size : split.inner});
   for (const size_t slot : {1, 2}) {
     call.require_shape(slot, {factors});
-    result = builder.emit(slot == 1 ? "Mul" : "Add", {result, builder.reshape(call.id(slot), {factors, 1})});
+    result = builder.emit(slot == 1 ? "Mul" : "Add",
+                          {result, builder.reshape(call.id(slot), {factors, 1})});
   }
   return {builder.reshape(result, shape)};
 }
 
 Ids mean_variance_normalization(const Call& call, Builder& builder) {
-  const auto [mean, variance] = moments(builder, call.id(0), call.node().get("axes", Shape{0, 2, 3}));
-  const ValueId deviation = builder.with_number("Add", builder.emit("Sqrt", {variance}), call.real("epsilon", 1e-9F));
+  const auto [mean, variance] =
+      moments(builder, call.id(0), call.node().get("axes", Shape{0, 2, 3}));
+  const ValueId deviation =
+      builder.with_number("Add", builder.emit("Sqrt", {variance}), call.real("epsilon", 1e-9F));
   return {builder.emit("Div", {builder.emit("Sub", {call.id(0), mean}), deviation})};
 }
 
@@ -107,8 +119,10 @@ Ids lp_normalization(const Call& call, Builder& builder) {
   if (order != 1 && order != 2) {
     throw InputError("p must be 1 or 2, not {}", order);
   }
-  const ValueId norm = builder.reduce(order == 1 ? "ReduceL1" : "ReduceL2", call.id(0), {call.integer("axis", -1)});
-  const ValueId divisor = builder.emit("Where", {builder.with_number("Equal", norm, 0), builder.scalar(1, call.dtype(0)), norm});
+  const ValueId norm =
+      builder.reduce(order == 1 ? "ReduceL1" : "ReduceL2", call.id(0), {call.integer("axis", -1)});
+  const ValueId divisor = builder.emit(
+      "Where", {builder.with_number("Equal", norm, 0), builder.scalar(1, call.dtype(0)), norm});
   return {builder.emit("Div", {call.id(0), divisor})};
 }
 
@@ -116,11 +130,17 @@ Ids local_response_normalization(const Call& call, Builder& builder) {
   const Shape& shape = call.shape(0);
   const AxisSplit split = split_at(shape, resolve_axis(1, shape.size()));
   const int64_t size = call.count("size");
-  const ValueId squares = builder.reshape(builder.emit("Mul", {call.id(0), call.id(0)}), {split.outer, 1, split.size, split.inner});
-  const ValueId means = builder.emit("AveragePool", {squares}, {{"kernel_shape", Shape{size, 1}}, {"pads", Shape{(size - 1) / 2, 0, size / 2, 0}}, {"count_include_pad", int64_t{1}}});
-  ValueId divisor = builder.with_number("Mul", builder.reshape(means, shape), call.real("alpha", 1e-4F));
+  const ValueId squares = builder.reshape(builder.emit("Mul", {call.id(0), call.id(0)}),
+                                          {split.outer, 1, split.size, split.inner});
+  const ValueId means = builder.emit("AveragePool", {squares},
+                                     {{"kernel_shape", Shape{size, 1}},
+                                      {"pads", Shape{(size - 1) / 2, 0, size / 2, 0}},
+                                      {"count_include_pad", int64_t{1}}});
+  ValueId divisor =
+      builder.with_number("Mul", builder.reshape(means, shape), call.real("alpha", 1e-4F));
   divisor = builder.with_number("Add", divisor, call.real("bias", 1));
-  return {builder.emit("Div", {call.id(0), builder.with_number("Pow", divisor, call.real("beta", 0.75F))})};
+  return {builder.emit(
+      "Div", {call.id(0), builder.with_number("Pow", divisor, call.real("beta", 0.75F))})};
 }
 
 // In training mode, or with statistics of another type than the input's.
@@ -134,7 +154,9 @@ Ids unusual_batch_normalization(const Call& call, Builder& builder) {
   }
   const Attributes epsilon{{"epsilon", static_cast<float>(normalization_epsilon(call.node()))}};
   if (!call.flag("training_mode")) {
-    return inputs == call.operation().inputs ? Ids() : Ids{builder.emit("BatchNormalization", inputs, epsilon)};
+    return inputs == call.operation().inputs
+               ? Ids()
+               : Ids{builder.emit("BatchNormalization", inputs, epsilon)};
   }
   Shape axes = axis_range(0, call.shape(0).size());
   std::erase(axes, 1);
@@ -144,7 +166,8 @@ Ids unusual_batch_normalization(const Call& call, Builder& builder) {
   for (const size_t slot : {3, 4}) {
     const ValueId past = builder.with_number("Mul", inputs[slot], momentum);
     inputs[slot] = builder.reshape(slot == 3 ? mean : variance, call.shape(slot));
-    const ValueId running = builder.emit("Add", {past, builder.with_number("Mul", inputs[slot], 1 - momentum)});
+    const ValueId running =
+        builder.emit("Add", {past, builder.with_number("Mul", inputs[slot], 1 - momentum)});
     outputs.push_back(builder.cast(running, call.dtype(slot)));
   }
   outputs[0] = builder.emit("BatchNormalization", inputs, epsilon);
@@ -153,7 +176,8 @@ Ids unusual_batch_normalization(const Call& call, Builder& builder) {
 
 Binding batch_normalization(const Call& call) {
   const Shape& input = call.shape(0);
-  const AxisSplit split = input.size() < 2 ? AxisSplit{element_count(input), 1, 1} : split_at(input, 1);
+  const AxisSplit split =
+      input.size() < 2 ? AxisSplit{element_count(input), 1, 1} : split_at(input, 1);
   for (size_t slot = 1; slot <= 4; ++slot) {
     call.require_shape(slot, {split.size});
   }
@@ -183,7 +207,11 @@ double normalization_epsilon(const Node& node) {
 
 Operators normalization_operators() {
   return {
-      {"BatchNormalization", 7, 5, {unusual_batch_normalization, batch_normalization}, {.refuses = "spatial=0; training before opset 14"}},
+      {"BatchNormalization",
+       7,
+       5,
+       {unusual_batch_normalization, batch_normalization},
+       {.refuses = "spatial=0; training before opset 14"}},
       {"GroupNormalization", 18, 3, group_normalization},
       {"InstanceNormalization", 6, 3, group_normalization},
       {"LRN", 1, 1, local_response_normalization},

@@ -19,7 +19,8 @@ using Sum = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
 // The higher or the lower. Keeps NaN from either side.
 template <class T>
 T more_extreme(T best, T value, bool highest) {
-  return (highest ? value > best : value < best) || std::isnan(convert<double>(value)) ? value : best;
+  return (highest ? value > best : value < best) || std::isnan(convert<double>(value)) ? value
+                                                                                       : best;
 }
 
 // The shape that the first `count` inputs broadcast to, and a walk over it.
@@ -89,7 +90,8 @@ Binding map_exactly(const Call& call, Function function) {
   const int64_t count = element_count(call.shape(0));
   Kernel kernel = for_number(call.dtype(0), [&]<class T>(T) {
     return [count, function](const Buffers& buffers) {
-      std::transform(buffers.input<T>(0), buffers.input<T>(0) + count, buffers.output<T>(), function);
+      std::transform(buffers.input<T>(0), buffers.input<T>(0) + count, buffers.output<T>(),
+                     function);
     };
   });
   return {{call.type(0)}, std::move(kernel)};

@@ -107,7 +107,8 @@ Ids center_crop_pad(const Call& call, Builder& builder) {
     amounts[entry] = growth / 2;
     amounts[axes.size() + entry] = growth - growth / 2;
   }
-  return {builder.emit("Pad", {call.id(0), builder.integers(amounts), no_value, builder.integers(axes)})};
+  return {builder.emit("Pad",
+                       {call.id(0), builder.integers(amounts), no_value, builder.integers(axes)})};
 }
 
 }  // namespace
@@ -141,7 +142,11 @@ Padding padding_of(const Call& call) {
 Operators padding_operators() {
   return {
       {"CenterCropPad", 18, 2, center_crop_pad, {.decisive = {1}}},
-      {"Pad", 2, 4, pad, {.decisive = {1, 3}, .refuses = "negative pads unless the mode is constant"}},
+      {"Pad",
+       2,
+       4,
+       pad,
+       {.decisive = {1, 3}, .refuses = "negative pads unless the mode is constant"}},
   };
 }
 

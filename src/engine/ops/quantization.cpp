@@ -23,18 +23,23 @@ ValueId spread_over_input(const Call& call, Builder& builder, ValueId given) {
   Shape blocks = input;
   blocks[axis] = divide_up(input[axis], block);
   if (own != blocks) {
-    throw InputError("blocks of {} need a scale of shape {}, not {}", block, shape_text(blocks), shape_text(own));
+    throw InputError("blocks of {} need a scale of shape {}, not {}", block, shape_text(blocks),
+                     shape_text(own));
   }
   // Repeated by an Expand, since a Gather would copy one element at a time.
   const AxisSplit split = split_at(own, axis);
   const int64_t repeats = std::min(block, input[axis]);
-  const ValueId repeated = builder.expand(builder.reshape(given, {split.outer, split.size, 1, split.inner}), {split.outer, split.size, repeats, split.inner});
+  const ValueId repeated =
+      builder.expand(builder.reshape(given, {split.outer, split.size, 1, split.inner}),
+                     {split.outer, split.size, repeats, split.inner});
   blocks[axis] *= repeats;
-  return builder.slice(builder.reshape(repeated, blocks), static_cast<int64_t>(axis), 0, input[axis]);
+  return builder.slice(builder.reshape(repeated, blocks), static_cast<int64_t>(axis), 0,
+                       input[axis]);
 }
 
 // From real numbers that are divided by their scale already.
-ValueId round_into(Builder& builder, ValueId value, ValueId zero, DType dtype, int64_t saturates = 1) {
+ValueId round_into(Builder& builder, ValueId value, ValueId zero, DType dtype,
+                   int64_t saturates = 1) {
   const bool is_whole = !is_narrow_float(dtype) && !is_floating(dtype);
   value = is_whole ? builder.emit("Round", {value}) : value;
   if (zero != no_value && (is_whole || dtype == DType::float4e2m1)) {
@@ -44,9 +49,11 @@ ValueId round_into(Builder& builder, ValueId value, ValueId zero, DType dtype, i
   if (is_whole && !is_plain(dtype)) {
     const double span = std::ldexp(1, narrow_bits(dtype));
     const double lowest = dtype == DType::int4 || dtype == DType::int2 ? -span / 2 : 0;
-    value = builder.emit("Clip", {value, builder.scalar(lowest, DType::float32), builder.scalar(lowest + span - 1, DType::float32)});
+    value = builder.emit("Clip", {value, builder.scalar(lowest, DType::float32),
+                                  builder.scalar(lowest + span - 1, DType::float32)});
   }
-  return builder.emit("Cast", {value}, {{"to", static_cast<int64_t>(dtype)}, {"saturate", saturates}});
+  return builder.emit("Cast", {value},
+                      {{"to", static_cast<int64_t>(dtype)}, {"saturate", saturates}});
 }
 
 DType type_or(const Call& call, std::string_view attribute, DType fallback) {
@@ -55,7 +62,8 @@ DType type_or(const Call& call, std::string_view attribute, DType fallback) {
 
 Ids quantize(const Call& call, Builder& builder) {
   const DType dtype = call.has(2) ? call.dtype(2) : type_or(call, "output_dtype", DType::uint8);
-  const DType precision = type_or(call, "precision", is_floating(call.dtype(1)) ? call.dtype(1) : DType::float32);
+  const DType precision =
+      type_or(call, "precision", is_floating(call.dtype(1)) ? call.dtype(1) : DType::float32);
   const ValueId scale = spread_over_input(call, builder, builder.cast(call.id(1), DType::float32));
   const ValueId exact = builder.emit("Div", {builder.cast(call.id(0), DType::float32), scale});
   const ValueId quotient = builder.cast(builder.cast(exact, precision), DType::float32);
@@ -65,11 +73,14 @@ Ids quantize(const Call& call, Builder& builder) {
 
 ValueId less_zero_point(Builder& builder, ValueId value, ValueId zero) {
   value = builder.cast(value, DType::float32);
-  return zero == no_value ? value : builder.emit("Sub", {value, builder.cast(zero, DType::float32)});
+  return zero == no_value ? value
+                          : builder.emit("Sub", {value, builder.cast(zero, DType::float32)});
 }
 
 Ids dequantize(const Call& call, Builder& builder) {
-  const ValueId zero = call.has(2) ? spread_over_input(call, builder, builder.cast(call.id(2), DType::float32)) : no_value;
+  const ValueId zero =
+      call.has(2) ? spread_over_input(call, builder, builder.cast(call.id(2), DType::float32))
+                  : no_value;
   const ValueId scale = spread_over_input(call, builder, builder.cast(call.id(1), DType::float32));
   const ValueId real = builder.emit("Mul", {less_zero_point(builder, call.id(0), zero), scale});
   return {builder.narrowed(real, type_or(call, "output_dtype", call.dtype(1)))};
@@ -78,13 +89,18 @@ Ids dequantize(const Call& call, Builder& builder) {
 Ids quantize_dynamically(const Call& call, Builder& builder) {
   constexpr double steps = 255;
   const auto bound = [&](std::string_view reduction, std::string_view with_zero) {
-    return builder.with_number(with_zero, builder.reshape(builder.emit(reduction, {call.id(0)}), {}), 0);
+    return builder.with_number(with_zero,
+                               builder.reshape(builder.emit(reduction, {call.id(0)}), {}), 0);
   };
   const ValueId lowest = bound("ReduceMin", "Min");
   const ValueId range = builder.emit("Sub", {bound("ReduceMax", "Max"), lowest});
-  const ValueId scale = builder.emit("Where", {builder.with_number("Equal", range, 0), builder.scalar(1, DType::float32), builder.with_number("Div", range, steps)});
-  const ValueId zero = round_into(builder, builder.emit("Neg", {builder.emit("Div", {lowest, scale})}), no_value, DType::uint8);
-  return {round_into(builder, builder.emit("Div", {call.id(0), scale}), zero, DType::uint8), scale, zero};
+  const ValueId scale = builder.emit(
+      "Where", {builder.with_number("Equal", range, 0), builder.scalar(1, DType::float32),
+                builder.with_number("Div", range, steps)});
+  const ValueId zero = round_into(
+      builder, builder.emit("Neg", {builder.emit("Div", {lowest, scale})}), no_value, DType::uint8);
+  return {round_into(builder, builder.emit("Div", {call.id(0), scale}), zero, DType::uint8), scale,
+          zero};
 }
 
 // Up to 2^24, a float32 holds whole numbers exactly, and so any sum of this many products of bytes.
@@ -116,12 +132,15 @@ ValueId by_line(const Call& call, Builder& builder, size_t slot, size_t later_ax
   }
   const Shape& shape = call.shape(slot);
   const ValueId real = builder.cast(call.id(slot), DType::float32);
-  return builder.reshape(real, element_count(shape) == 1 ? Shape() : shape.size() == 1 ? followed_by(shape, Shape(later_axes, 1)) : shape);
+  return builder.reshape(real, element_count(shape) == 1 ? Shape()
+                               : shape.size() == 1       ? followed_by(shape, Shape(later_axes, 1))
+                                                         : shape);
 }
 
 ValueId centred_bytes(const Call& call, Builder& builder, QuantizedSlots slots, size_t later_axes) {
   require_bytes(call, slots);
-  const ValueId centred = less_zero_point(builder, call.id(slots.value), by_line(call, builder, slots.zero, later_axes));
+  const ValueId centred = less_zero_point(builder, call.id(slots.value),
+                                          by_line(call, builder, slots.zero, later_axes));
   if (builder.shape(centred) != call.shape(slots.value)) {
     throw InputError("the zero point does not fit input {}", slots.value);
   }
@@ -139,21 +158,25 @@ ValueId sum_exactly(Builder& builder, int64_t depth, int64_t stretch, Part part)
   return total;
 }
 
-ValueId multiply_bytes(const Call& call, Builder& builder, QuantizedSlots first, QuantizedSlots second) {
+ValueId multiply_bytes(const Call& call, Builder& builder, QuantizedSlots first,
+                       QuantizedSlots second) {
   const ValueId left = centred_bytes(call, builder, first, 1);
   const ValueId right = centred_bytes(call, builder, second, 0);
   const Shape& columns = builder.shape(right);
   const int64_t axis = columns.size() == 1 ? -1 : -2;
   const int64_t depth = columns[resolve_axis(axis, columns.size())];
   if (builder.shape(left).empty() || builder.shape(left).back() != depth) {
-    throw InputError("shapes {} and {} cannot be multiplied", shape_text(builder.shape(left)), shape_text(columns));
+    throw InputError("shapes {} and {} cannot be multiplied", shape_text(builder.shape(left)),
+                     shape_text(columns));
   }
   return sum_exactly(builder, depth, exact_depth, [&](int64_t from, int64_t to) {
-    return builder.emit("MatMul", {builder.slice(left, -1, from, to), builder.slice(right, axis, from, to)});
+    return builder.emit("MatMul",
+                        {builder.slice(left, -1, from, to), builder.slice(right, axis, from, to)});
   });
 }
 
-ValueId convolve_bytes(const Call& call, Builder& builder, QuantizedSlots first, QuantizedSlots second) {
+ValueId convolve_bytes(const Call& call, Builder& builder, QuantizedSlots first,
+                       QuantizedSlots second) {
   const Shape& weights = call.shape(second.value);
   const int64_t taps = span_of(weights, resolve_axis(2, weights.size()), weights.size());
   const ValueId image = centred_bytes(call, builder, first, 0);
@@ -167,7 +190,8 @@ ValueId convolve_bytes(const Call& call, Builder& builder, QuantizedSlots first,
     return builder.cast(convolve(image, filters), DType::int32);
   }
   if (taps > exact_depth || builder.shape(image)[1] != weights[1]) {
-    const ValueId sums = convolve(builder.cast(image, DType::float64), builder.cast(filters, DType::float64));
+    const ValueId sums =
+        convolve(builder.cast(image, DType::float64), builder.cast(filters, DType::float64));
     return builder.cast(builder.cast(sums, DType::int64), DType::int32);
   }
   return sum_exactly(builder, weights[1], exact_depth / taps, [&](int64_t from, int64_t to) {
@@ -193,7 +217,8 @@ Ids quantized_product(const Call& call, Builder& builder) {
     const Shape along = followed_by({builder.shape(sums)[1]}, Shape(image_axes, 1));
     sums = builder.emit("Add", {sums, builder.reshape(call.id(bias_slot), along)});
   }
-  const ValueId scales = builder.emit("Mul", {by_line(call, builder, 1, 1), by_line(call, builder, 4, image_axes)});
+  const ValueId scales =
+      builder.emit("Mul", {by_line(call, builder, 1, 1), by_line(call, builder, 4, image_axes)});
   const ValueId factor = builder.emit("Div", {scales, by_line(call, builder, 6, 1)});
   const ValueId real = builder.emit("Mul", {builder.cast(sums, DType::float32), factor});
   return {round_into(builder, real, by_line(call, builder, 7, 1), call.dtype(7))};

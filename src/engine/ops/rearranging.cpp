@@ -29,9 +29,12 @@ Ids depth_to_space(const Call& call, Builder& builder) {
   const int64_t block = call.count("blocksize");
   const int64_t channels = input[1] / block / block;
   const bool is_depth_first = call.choice("mode", {"DCR", "CRD"}) == 0;
-  const Shape depth = is_depth_first ? Shape{block, block, channels} : Shape{channels, block, block};
-  const ValueId parts = builder.reshape(call.id(0), {input[0], depth[0], depth[1], depth[2], input[2], input[3]});
-  const ValueId moved = builder.transpose(parts, is_depth_first ? Shape{0, 3, 4, 1, 5, 2} : Shape{0, 1, 4, 2, 5, 3});
+  const Shape depth =
+      is_depth_first ? Shape{block, block, channels} : Shape{channels, block, block};
+  const ValueId parts =
+      builder.reshape(call.id(0), {input[0], depth[0], depth[1], depth[2], input[2], input[3]});
+  const ValueId moved =
+      builder.transpose(parts, is_depth_first ? Shape{0, 3, 4, 1, 5, 2} : Shape{0, 1, 4, 2, 5, 3});
   return {builder.reshape(moved, {input[0], channels, input[2] * block, input[3] * block})};
 }
 
@@ -42,17 +45,21 @@ Ids space_to_depth(const Call& call, Builder& builder) {
   const int64_t height = input[2] / block;
   const int64_t width = input[3] / block;
   const bool is_depth_first = call.choice("mode", {"DCR", "CRD"}) == 0;
-  const ValueId parts = builder.reshape(call.id(0), {input[0], input[1], height, block, width, block});
-  const ValueId moved = builder.transpose(parts, is_depth_first ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4});
+  const ValueId parts =
+      builder.reshape(call.id(0), {input[0], input[1], height, block, width, block});
+  const ValueId moved =
+      builder.transpose(parts, is_depth_first ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4});
   return {builder.reshape(moved, {input[0], input[1] * block * block, height, width})};
 }
 
 Ids trilu(const Call& call, Builder& builder) {
   const Shape& input = call.shape(0);
   const int64_t rows = input[resolve_axis(-2, input.size())];
-  const ValueId diagonals = builder.emit("Sub", {builder.counting(input.back()), builder.reshape(builder.counting(rows), {rows, 1})});
+  const ValueId diagonals = builder.emit(
+      "Sub", {builder.counting(input.back()), builder.reshape(builder.counting(rows), {rows, 1})});
   const ValueId bound = call.has(1) ? builder.reshape(call.id(1), {}) : builder.integers({0});
-  const ValueId kept = builder.emit(call.integer("upper", 1) != 0 ? "GreaterOrEqual" : "LessOrEqual", {diagonals, bound});
+  const ValueId kept = builder.emit(
+      call.integer("upper", 1) != 0 ? "GreaterOrEqual" : "LessOrEqual", {diagonals, bound});
   return {builder.emit("Where", {kept, call.id(0), builder.scalar(0, call.dtype(0))})};
 }
 

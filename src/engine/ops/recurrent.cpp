@@ -21,13 +21,17 @@ constexpr auto gate_functions = std::to_array<GateFunction>({
     {"tanh", 0, 0, 0, [](double x, double, double) { return std::tanh(x); }},
     {"relu", 0, 0, 0, [](double x, double, double) { return std::max(x, 0.0); }},
     {"softsign", 0, 0, 0, [](double x, double, double) { return x / (1 + std::abs(x)); }},
-    {"softplus", 0, 0, 0, [](double x, double, double) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }},
+    {"softplus", 0, 0, 0,
+     [](double x, double, double) {
+       return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+     }},
     {"leakyrelu", 1, 0.01, 0, [](double x, double a, double) { return x < 0 ? a * x : x; }},
     {"thresholdedrelu", 1, 1, 0, [](double x, double a, double) { return x > a ? x : 0; }},
     {"elu", 1, 1, 0, [](double x, double a, double) { return x < 0 ? a * std::expm1(x) : x; }},
     {"affine", 2, 1, 0, [](double x, double a, double b) { return a * x + b; }},
     {"scaledtanh", 2, 1, 1, [](double x, double a, double b) { return a * std::tanh(b * x); }},
-    {"hardsigmoid", 2, 0.2, 0.5, [](double x, double a, double b) { return std::clamp(a * x + b, 0.0, 1.0); }},
+    {"hardsigmoid", 2, 0.2, 0.5,
+     [](double x, double a, double b) { return std::clamp(a * x + b, 0.0, 1.0); }},
 });
 
 // Each cell is known by its number of gates.
@@ -44,7 +48,8 @@ std::vector<GateFunction> read_gate_functions(const Node& node, int64_t gates, s
   if (names.size() < first + usual.size()) {
     throw InputError("activations must list {} for each direction", usual.size());
   }
-  const std::array given{node.get("activation_alpha", std::vector<float>()), node.get("activation_beta", std::vector<float>())};
+  const std::array given{node.get("activation_alpha", std::vector<float>()),
+                         node.get("activation_beta", std::vector<float>())};
   std::array<size_t, 2> taken{};
   std::vector<GateFunction> functions;
   for (const std::string& name : std::span(names).first(first + usual.size())) {
@@ -62,16 +67,29 @@ std::vector<GateFunction> read_gate_functions(const Node& node, int64_t gates, s
   return {functions.begin() + static_cast<int64_t>(first), functions.end()};
 }
 
-// The inputs of Recurrence. The first has the inputs' share of the gates, as [step][item][gate], and
-// the weights have a row for each hidden unit. The bias is only that of a GRU's last gate.
-enum RecurrenceSlot : size_t { share_slot, weights_slot, hidden_slot, cell_slot, steps_slot, inner_bias_slot, peephole_slot };
+// The inputs of Recurrence. The first has the inputs' share of the gates, as [step][item][gate],
+// and the weights have a row for each hidden unit. The bias is only that of a GRU's last gate.
+enum RecurrenceSlot : size_t {
+  share_slot,
+  weights_slot,
+  hidden_slot,
+  cell_slot,
+  steps_slot,
+  inner_bias_slot,
+  peephole_slot
+};
 
 class Recurrence {
  public:
   explicit Recurrence(const Call& call)
-      : steps_(call.shape(share_slot)[0]), batch_(call.shape(share_slot)[1]), size_(call.shape(weights_slot)[0]),
-        gates_(call.integer("gates", 0)), is_reversed_(call.flag("is_reversed")), resets_last_(call.flag("linear_before_reset")),
-        couples_gates_(call.flag("input_forget")), clip_(std::abs(call.real("clip", std::numeric_limits<float>::infinity()))),
+      : steps_(call.shape(share_slot)[0]),
+        batch_(call.shape(share_slot)[1]),
+        size_(call.shape(weights_slot)[0]),
+        gates_(call.integer("gates", 0)),
+        is_reversed_(call.flag("is_reversed")),
+        resets_last_(call.flag("linear_before_reset")),
+        couples_gates_(call.flag("input_forget")),
+        clip_(std::abs(call.real("clip", std::numeric_limits<float>::infinity()))),
         functions_(read_gate_functions(call.node(), gates_, call.integer("turn", 0))) {}
 
   // The outputs are the hidden state after each step and after the last, and the last cell.
@@ -90,7 +108,8 @@ class Recurrence {
       std::copy_n(buffers.input<T>(cell_slot) + item * size_, size_, cell);
       for (int64_t count = 0; count < length; ++count) {
         const int64_t row = (is_reversed_ ? length - 1 - count : count) * batch_ + item;
-        advance<T>(mix, buffers, {buffers.input<T>(share_slot) + row * gates_ * size_, hidden, cell});
+        advance<T>(mix, buffers,
+                   {buffers.input<T>(share_slot) + row * gates_ * size_, hidden, cell});
         std::copy_n(hidden, size_, buffers.output<T>() + row * size_);
       }
       if (length == 0) {
@@ -118,7 +137,8 @@ class Recurrence {
     const T* weights = buffers.input<T>(weights_slot);
     const int64_t width = gates_ * size_;
     const bool resets_first = gates_ == gru_gates && !resets_last_;
-    mix(std::span<const T>(state.hidden, size_), weights, width, std::span(sums, resets_first ? 2 * size_ : width));
+    mix(std::span<const T>(state.hidden, size_), weights, width,
+        std::span(sums, resets_first ? 2 * size_ : width));
     const auto gate = [&](int64_t index, int64_t unit) {
       return static_cast<double>(state.share[index * size_ + unit]) + sums[index * size_ + unit];
     };
@@ -127,7 +147,8 @@ class Recurrence {
       for (int64_t unit = 0; unit < size_; ++unit) {
         state.cell[unit] = static_cast<T>(activate(0, gate(1, unit)) * state.hidden[unit]);
       }
-      mix(std::span<const T>(state.cell, size_), weights + 2 * size_, width, std::span(sums + 2 * size_, size_));
+      mix(std::span<const T>(state.cell, size_), weights + 2 * size_, width,
+          std::span(sums + 2 * size_, size_));
     }
     const T* bias = buffers.input<T>(inner_bias_slot);
     const T* peepholes = buffers.input<T>(peephole_slot);
@@ -136,18 +157,23 @@ class Recurrence {
       if (gates_ == rnn_gates) {
         hidden = static_cast<T>(activate(0, gate(0, unit)));
       } else if (gates_ == gru_gates) {
-        const double past = static_cast<double>(sums[2 * size_ + unit]) + (bias == nullptr ? 0 : bias[unit]);
+        const double past =
+            static_cast<double>(sums[2 * size_ + unit]) + (bias == nullptr ? 0 : bias[unit]);
         const double reset = resets_last_ ? activate(0, gate(1, unit)) : 1;
         const double kept = activate(0, gate(0, unit));
-        hidden = static_cast<T>((1 - kept) * activate(1, state.share[2 * size_ + unit] + reset * past) + kept * hidden);
+        hidden = static_cast<T>(
+            (1 - kept) * activate(1, state.share[2 * size_ + unit] + reset * past) + kept * hidden);
       } else {
         // The gates are for input, output and forgetting, and then comes the new content.
         T& cell = state.cell[unit];
         const auto open = [&](int64_t index) {
-          return activate(0, gate(index, unit) + (peepholes == nullptr ? 0 : peepholes[index * size_ + unit] * cell));
+          return activate(0,
+                          gate(index, unit) +
+                              (peepholes == nullptr ? 0 : peepholes[index * size_ + unit] * cell));
         };
         const double input = open(0);
-        cell = static_cast<T>((couples_gates_ ? 1 - input : open(2)) * cell + input * activate(1, gate(3, unit)));
+        cell = static_cast<T>((couples_gates_ ? 1 - input : open(2)) * cell +
+                              input * activate(1, gate(3, unit)));
         hidden = static_cast<T>(open(1) * functions_[2](cell));
       }
     }
@@ -173,26 +199,50 @@ Binding recurrence(const Call& call) {
   const DType dtype = call.dtype(share_slot);
   const TensorType& state = call.type(hidden_slot);
   return {.outputs = {{dtype, followed_by({call.shape(share_slot)[0]}, state.shape)}, state, state},
-          .kernel = for_floating(dtype, [&]<class T>(T) { return std::bind_front(&Recurrence::run<T>, Recurrence(call), RowMixer<T>(mix_rows<T>)); }),
+          .kernel = for_floating(dtype,
+                                 [&]<class T>(T) {
+                                   return std::bind_front(&Recurrence::run<T>, Recurrence(call),
+                                                          RowMixer<T>(mix_rows<T>));
+                                 }),
           .scratch_bytes = call.shape(weights_slot)[1] * dtype_size(dtype)};
 }
 
 // The inputs of the standard operators, with time as their first axis.
 class RecurrentLayer {
  public:
-  enum Slot : size_t { input, input_weights, hidden_weights, biases, lengths, first_hidden, first_cell, peepholes };
+  enum Slot : size_t {
+    input,
+    input_weights,
+    hidden_weights,
+    biases,
+    lengths,
+    first_hidden,
+    first_cell,
+    peepholes
+  };
 
   RecurrentLayer(const Call& call, Builder& builder)
-      : call_(call), builder_(builder), is_batch_first_(call.flag("layout")),
+      : call_(call),
+        builder_(builder),
+        is_batch_first_(call.flag("layout")),
         direction_(call.choice("direction", {"forward", "reverse", "bidirectional"})),
-        gates_(call.operation().is("RNN") ? rnn_gates : call.operation().is("GRU") ? gru_gates : lstm_gates) {
+        gates_(call.operation().is("RNN")   ? rnn_gates
+               : call.operation().is("GRU") ? gru_gates
+                                            : lstm_gates) {
     call.require_rank(input, 3);
     call.require_rank(hidden_weights, 3);
     batch_ = call.shape(input)[is_batch_first_ ? 0 : 1];
     size_ = call.shape(hidden_weights)[2];
-    const Shape state = is_batch_first_ ? Shape{batch_, turns(), size_} : Shape{turns(), batch_, size_};
-    const std::vector<Shape> shapes{call.shape(input), {turns(), gates_ * size_, call.shape(input)[2]}, {turns(), gates_ * size_, size_},
-                                    {turns(), 2 * gates_ * size_}, {batch_}, state, state, {turns(), 3 * size_}};
+    const Shape state =
+        is_batch_first_ ? Shape{batch_, turns(), size_} : Shape{turns(), batch_, size_};
+    const std::vector<Shape> shapes{call.shape(input),
+                                    {turns(), gates_ * size_, call.shape(input)[2]},
+                                    {turns(), gates_ * size_, size_},
+                                    {turns(), 2 * gates_ * size_},
+                                    {batch_},
+                                    state,
+                                    state,
+                                    {turns(), 3 * size_}};
     for (size_t slot = 0; slot < shapes.size(); ++slot) {
       if (call.has(slot)) {
         call.require_shape(slot, shapes[slot]);
@@ -208,30 +258,42 @@ class RecurrentLayer {
     std::array<Ids, 3> parts;
     for (int64_t turn = 0; turn < turns(); ++turn) {
       const Ids results = run_direction(steps, turn);
-      parts[0].push_back(builder_.reshape(results[0], {builder_.shape(steps)[0], 1, batch_, size_}));
+      parts[0].push_back(
+          builder_.reshape(results[0], {builder_.shape(steps)[0], 1, batch_, size_}));
       parts[1].push_back(builder_.reshape(results[1], {1, batch_, size_}));
       parts[2].push_back(builder_.reshape(results[2], {1, batch_, size_}));
     }
     const ValueId all = builder_.concat(parts[0], 1);
-    return {is_batch_first_ ? builder_.transpose(all, {2, 0, 1, 3}) : all, time_first(builder_.concat(parts[1], 0)), time_first(builder_.concat(parts[2], 0))};
+    return {is_batch_first_ ? builder_.transpose(all, {2, 0, 1, 3}) : all,
+            time_first(builder_.concat(parts[1], 0)), time_first(builder_.concat(parts[2], 0))};
   }
 
  private:
   int64_t turns() const { return direction_ == 2 ? 2 : 1; }
-  ValueId time_first(ValueId value) const { return is_batch_first_ ? builder_.transpose(value, {1, 0, 2}) : value; }
+  ValueId time_first(ValueId value) const {
+    return is_batch_first_ ? builder_.transpose(value, {1, 0, 2}) : value;
+  }
 
   ValueId of_turn(ValueId value, int64_t turn) const {
     const Shape& shape = builder_.shape(value);
-    return builder_.reshape(builder_.slice(value, 0, turn, turn + 1), sizes_of(shape, 1, shape.size()));
+    return builder_.reshape(builder_.slice(value, 0, turn, turn + 1),
+                            sizes_of(shape, 1, shape.size()));
   }
 
   Ids run_direction(ValueId steps, int64_t turn) const {
-    const auto matrix = [&](Slot slot) { return builder_.transpose(of_turn(call_.id(slot), turn), {1, 0}); };
-    const auto state = [&](Slot slot) {
-      return call_.has(slot) ? of_turn(time_first(call_.id(slot)), turn) : builder_.filled({batch_, size_}, 0, call_.dtype(input));
+    const auto matrix = [&](Slot slot) {
+      return builder_.transpose(of_turn(call_.id(slot), turn), {1, 0});
     };
-    Ids inputs{builder_.emit("MatMul", {steps, matrix(input_weights)}), matrix(hidden_weights), state(first_hidden), state(first_cell),
-               call_.has(lengths) ? builder_.cast(call_.id(lengths), DType::int64) : no_value, no_value,
+    const auto state = [&](Slot slot) {
+      return call_.has(slot) ? of_turn(time_first(call_.id(slot)), turn)
+                             : builder_.filled({batch_, size_}, 0, call_.dtype(input));
+    };
+    Ids inputs{builder_.emit("MatMul", {steps, matrix(input_weights)}),
+               matrix(hidden_weights),
+               state(first_hidden),
+               state(first_cell),
+               call_.has(lengths) ? builder_.cast(call_.id(lengths), DType::int64) : no_value,
+               no_value,
                call_.has(peepholes) ? of_turn(call_.id(peepholes), turn) : no_value};
     if (call_.has(biases)) {
       const ValueId both = of_turn(call_.id(biases), turn);
@@ -239,9 +301,12 @@ class RecurrentLayer {
       ValueId outer = builder_.slice(both, 0, width, 2 * width);
       if (gates_ == gru_gates) {
         inputs[inner_bias_slot] = builder_.slice(outer, 0, 2 * size_, width);
-        outer = builder_.emit("Pad", {builder_.slice(outer, 0, 0, 2 * size_), builder_.integers({0, size_})});
+        outer = builder_.emit(
+            "Pad", {builder_.slice(outer, 0, 0, 2 * size_), builder_.integers({0, size_})});
       }
-      inputs[share_slot] = builder_.emit("Add", {inputs[share_slot], builder_.emit("Add", {builder_.slice(both, 0, 0, width), outer})});
+      inputs[share_slot] = builder_.emit(
+          "Add",
+          {inputs[share_slot], builder_.emit("Add", {builder_.slice(both, 0, 0, width), outer})});
     }
     Attributes attributes = call_.node().attributes;
     attributes["gates"] = gates_;

@@ -1,4 +1,5 @@
 // Operators that reduce whole axes.
+#include <utility>
 #include "engine/ops/numeric.h"
 
 namespace runoff::engine::ops {
@@ -43,7 +44,9 @@ T reduce_terms(Reduction reduction, const T* first, const StridedWalk<1>& terms,
   }
   if (reduction == Reduction::log_sum_exp) {
     auto total = least_extreme<double>(true);
-    terms.each([&](int64_t, const auto& at) { total = log_add_exp(total, convert<double>(first[at[0]])); });
+    terms.each([&](int64_t, const auto& at) {
+      total = log_add_exp(total, convert<double>(first[at[0]]));
+    });
     return convert<T>(total);
   }
   const bool multiplies = reduction == Reduction::product;
@@ -105,7 +108,8 @@ Ids reduce_truths(const Call& call, Builder& builder) {
     return {};
   }
   const ValueId bytes = builder.cast(call.id(0), DType::uint8);
-  return {builder.cast(reduce_alike(call, builder, call.operation().definition->name, bytes), DType::boolean)};
+  return {builder.cast(reduce_alike(call, builder, call.operation().definition->name, bytes),
+                       DType::boolean)};
 }
 
 // ReduceL1, ReduceL2, ReduceLogSum and ReduceSumSquare.
@@ -113,14 +117,16 @@ Ids reduce_through_sum(const Call& call, Builder& builder) {
   const Operation& operation = call.operation();
   const bool takes_root = operation.is("ReduceL2");
   const bool is_real = takes_root || operation.is("ReduceLogSum");
-  ValueId value = is_real && !is_floating(call.dtype(0)) ? builder.cast(call.id(0), DType::float64) : call.id(0);
+  ValueId value = is_real && !is_floating(call.dtype(0)) ? builder.cast(call.id(0), DType::float64)
+                                                         : call.id(0);
   if (operation.is("ReduceL1")) {
     value = builder.emit("Abs", {value});
   } else if (!operation.is("ReduceLogSum")) {
     value = builder.emit("Mul", {value, value});
   }
   value = reduce_alike(call, builder, "ReduceSum", value);
-  return {is_real ? builder.cast(builder.emit(takes_root ? "Sqrt" : "Log", {value}), call.dtype(0)) : value};
+  return {is_real ? builder.cast(builder.emit(takes_root ? "Sqrt" : "Log", {value}), call.dtype(0))
+                  : value};
 }
 
 template <Reduction reduction>
@@ -134,11 +140,13 @@ Binding reduce_image(const Call& call) {
 }
 
 template <class T>
-int64_t position_of_extreme(const T* line, const AxisSplit& split, bool highest, bool last_of_equals) {
+int64_t position_of_extreme(const T* line, const AxisSplit& split, bool highest,
+                            bool last_of_equals) {
   const auto at = [&](int64_t index) { return line[index * split.inner]; };
   int64_t best = 0;
   for (int64_t index = 1; index < split.size; ++index) {
-    if ((highest ? at(index) > at(best) : at(index) < at(best)) || (last_of_equals && at(index) == at(best))) {
+    if ((highest ? at(index) > at(best) : at(index) < at(best)) ||
+        (last_of_equals && at(index) == at(best))) {
       best = index;
     }
   }
@@ -154,12 +162,14 @@ Binding arg_extreme(const Call& call) {
   }
   const bool last_of_equals = call.flag("select_last_index");
   Kernel kernel = for_number(call.dtype(0), [&]<class T>(T) {
-    return [split, last_of_equals, highest = call.operation().is("ArgMax")](const Buffers& buffers) {
-      auto* output = buffers.output<int64_t>();
-      split.each_line([&](int64_t start) {
-        *output++ = position_of_extreme(buffers.input<T>(0) + start, split, highest, last_of_equals);
-      });
-    };
+    return
+        [split, last_of_equals, highest = call.operation().is("ArgMax")](const Buffers& buffers) {
+          auto* output = buffers.output<int64_t>();
+          split.each_line([&](int64_t start) {
+            *output++ =
+                position_of_extreme(buffers.input<T>(0) + start, split, highest, last_of_equals);
+          });
+        };
   });
   const bool keep_axis = call.integer("keepdims", 1) != 0;
   return {{{DType::int64, reduced_shape(input, mark_axes({axis}, input.size()), keep_axis)}},
@@ -169,7 +179,8 @@ Binding arg_extreme(const Call& call) {
 // CumSum and CumProd.
 Binding accumulate(const Call& call) {
   const Shape& input = call.shape(0);
-  const AxisSplit split = split_at(input, resolve_axis(call.known_number(1).at<int64_t>(0), input.size()));
+  const AxisSplit split =
+      split_at(input, resolve_axis(call.known_number(1).at<int64_t>(0), input.size()));
   const bool multiplies = call.operation().is("CumProd");
   const bool exclusive = call.flag("exclusive");
   const bool reverse = call.flag("reverse");

@@ -14,7 +14,8 @@ using Rounding = ResizeAxis::Rounding;
 
 // Otherwise the scales are input 1, and there is no choice of coordinates.
 bool has_modes(const Call& call) {
-  return call.operation().is("ResizeAlong") ? call.flag("has_modes") : call.operation().is("Resize") && call.opset() >= 11;
+  return call.operation().is("ResizeAlong") ? call.flag("has_modes")
+                                            : call.operation().is("Resize") && call.opset() >= 11;
 }
 
 enum class ResizeMode { nearest, linear, cubic };
@@ -41,8 +42,10 @@ float source_position(const ResizeAxis& axis, float at) {
     case Coordinates::asymmetric:
       return at / axis.scale;
     case Coordinates::tf_crop_and_resize:
-      return axis.output > 1 ? axis.crop_start * (input - 1) + at * (axis.crop_end - axis.crop_start) * (input - 1) / (output - 1)
-                             : 0.5F * (axis.crop_start + axis.crop_end) * (input - 1);
+      return axis.output > 1
+                 ? axis.crop_start * (input - 1) +
+                       at * (axis.crop_end - axis.crop_start) * (input - 1) / (output - 1)
+                 : 0.5F * (axis.crop_start + axis.crop_end) * (input - 1);
     default:
       return (at + 0.5F) / axis.scale;
   }
@@ -103,8 +106,10 @@ void apply_scale(ResizeAxis& axis, float scale) {
 void refuse_disputed_scale(const Call& call, const ResizeAxis& axis) {
   constexpr int64_t first_tested_opset = 19;
   const float length = static_cast<float>(axis.input) * axis.scale;
-  if (axis.coordinates == Coordinates::align_corners && call.operation().is("Resize") && call.opset() >= first_tested_opset && axis.scale < 1 && length != std::floor(length)) {
-    throw UnsupportedError("align_corners with a scale that shrinks to a fraction is ambiguous; give sizes instead");
+  if (axis.coordinates == Coordinates::align_corners && call.operation().is("Resize") &&
+      call.opset() >= first_tested_opset && axis.scale < 1 && length != std::floor(length)) {
+    throw UnsupportedError(
+        "align_corners with a scale that shrinks to a fraction is ambiguous; give sizes instead");
   }
 }
 
@@ -119,7 +124,8 @@ void apply_size(ResizeAxis& axis, int64_t size) {
 // Makes the scale of all listed axes the same, if the node asks for that.
 void keep_aspect_ratio(const Call& call, const std::vector<ResizeAxis*>& listed) {
   enum { stretch, not_larger, not_smaller };
-  const size_t policy = call.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  const size_t policy =
+      call.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (policy == stretch) {
     return;
   }
@@ -165,7 +171,8 @@ struct ResizeFilter {
   template <class T>
   double sample(const T* line, int64_t at) const {
     const double position = axis.position(at);
-    if (axis.coordinates == Coordinates::tf_crop_and_resize && (position < 0 || position > static_cast<double>(axis.input - 1))) {
+    if (axis.coordinates == Coordinates::tf_crop_and_resize &&
+        (position < 0 || position > static_cast<double>(axis.input - 1))) {
       return outside_crop;
     }
     if (mode == ResizeMode::nearest) {
@@ -194,8 +201,13 @@ Binding resize_along(const Call& call) {
   constexpr size_t partial_slot = 4;
   const ResizeAxis axis = resize_axes(call)[along];
   Shape shape = call.shape(partial_slot);
-  const ResizeFilter filter{axis, split_at(shape, along), resize_mode(call), call.real("cubic_coeff_a", -0.75F),
-                      call.flag("antialias") ? std::min(axis.scale, 1.0F) : 1, call.flag("exclude_outside"), call.real("extrapolation_value", 0)};
+  const ResizeFilter filter{axis,
+                            split_at(shape, along),
+                            resize_mode(call),
+                            call.real("cubic_coeff_a", -0.75F),
+                            call.flag("antialias") ? std::min(axis.scale, 1.0F) : 1,
+                            call.flag("exclude_outside"),
+                            call.real("extrapolation_value", 0)};
   shape[along] = axis.output;
   Kernel kernel = for_floating(call.dtype(0), [&]<class T>(T) {
     return [filter](const Buffers& buffers) {
@@ -216,7 +228,8 @@ Binding resize_along(const Call& call) {
 Ids resize_in_steps(const Call& call, Builder& builder) {
   const std::vector<ResizeAxis> axes = resize_axes(call);
   const DType dtype = call.dtype(0);
-  const bool is_simple = resize_mode(call) != ResizeMode::cubic && !call.flag("antialias") && axes[0].coordinates != Coordinates::tf_crop_and_resize;
+  const bool is_simple = resize_mode(call) != ResizeMode::cubic && !call.flag("antialias") &&
+                         axes[0].coordinates != Coordinates::tf_crop_and_resize;
   if (is_simple && dtype == DType::float32) {
     return {};
   }
@@ -235,7 +248,8 @@ Ids resize_in_steps(const Call& call, Builder& builder) {
       inputs.back() = builder.emit("ResizeAlong", inputs, attributes);
     }
   }
-  return {is_floating(dtype) ? inputs.back() : builder.cast(builder.emit("Round", {inputs.back()}), dtype)};
+  return {is_floating(dtype) ? inputs.back()
+                             : builder.cast(builder.emit("Round", {inputs.back()}), dtype)};
 }
 
 struct Resizing {
@@ -335,7 +349,13 @@ std::vector<ResizeAxis> resize_axes(const Call& call) {
 
 Operators resize_operators() {
   return {
-      {"Resize", 10, 4, {resize_in_steps, resize}, {.decisive = {1, 2, 3}, .refuses = "64-bit integers; from opset 19, align_corners with a scale that shrinks to a fractional length"}},
+      {"Resize",
+       10,
+       4,
+       {resize_in_steps, resize},
+       {.decisive = {1, 2, 3},
+        .refuses = "64-bit integers; from opset 19, align_corners with a scale that shrinks to a "
+                   "fractional length"}},
       {"ResizeAlong", 1, 5, resize_along, internal},
       {"Upsample", 7, 2, {resize_in_steps, resize}, {.decisive = {1}}},
   };

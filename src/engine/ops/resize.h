@@ -40,7 +40,9 @@ struct ResizeAxis {
   float crop_start = 0;
   float crop_end = 1;
 
-  bool is_unchanged() const { return input == output && scale == 1 && crop_start == 0 && crop_end == 1; }
+  bool is_unchanged() const {
+    return input == output && scale == 1 && crop_start == 0 && crop_end == 1;
+  }
   // In the input. It may lie outside.
   float position(int64_t at) const;
   Sample sample(int64_t at) const;

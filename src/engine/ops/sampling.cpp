@@ -36,7 +36,11 @@ Taps taps_at(double position, int64_t size, const GridSampling& rule) {
   const double low = std::floor(position);
   const double part = std::isinf(position) ? 0 : position - low;
   if (rule.mode == nearest) {
-    add(std::nearbyint(rule.beyond == reflection ? std::clamp(mirrored(position, size, rule.aligns_corners), 0.0, std::max(static_cast<double>(size - 1), 0.0)) : position), 1);
+    add(std::nearbyint(rule.beyond == reflection
+                           ? std::clamp(mirrored(position, size, rule.aligns_corners), 0.0,
+                                        std::max(static_cast<double>(size - 1), 0.0))
+                           : position),
+        1);
   } else if (rule.mode == linear) {
     add(low, 1 - part);
     add(low + 1, part);
@@ -56,7 +60,8 @@ double mix_taps(const T* image, std::span<const Taps> axes, const int64_t* strid
   }
   double sum = 0;
   for (int tap = 0; tap < axes[0].count; ++tap) {
-    sum += axes[0].weights[tap] * mix_taps(image + axes[0].places[tap] * *strides, axes.subspan(1), strides + 1);
+    sum += axes[0].weights[tap] *
+           mix_taps(image + axes[0].places[tap] * *strides, axes.subspan(1), strides + 1);
   }
   return sum;
 }
@@ -68,7 +73,10 @@ Ids grid_sample_alike(const Call& call, Builder& builder) {
   if (!is_floating(dtype)) {
     throw UnsupportedError("only floating-point types are implemented, not {}", dtype_name(dtype));
   }
-  return call.dtype(1) == dtype ? Ids() : Ids{builder.emit("GridSample", {call.id(0), builder.cast(call.id(1), dtype)}, call.node().attributes)};
+  return call.dtype(1) == dtype
+             ? Ids()
+             : Ids{builder.emit("GridSample", {call.id(0), builder.cast(call.id(1), dtype)},
+                                call.node().attributes)};
 }
 
 Binding grid_sample(const Call& call) {
@@ -78,8 +86,10 @@ Binding grid_sample(const Call& call) {
   if (rank > most_sampled_axes) {
     throw UnsupportedError("up to 3 spatial axes are implemented, not {}", rank);
   }
-  if (grid.size() != image.size() || grid[0] != image[0] || grid.back() != static_cast<int64_t>(rank)) {
-    throw InputError("a grid of shape {} does not fit an image of shape {}", shape_text(grid), shape_text(image));
+  if (grid.size() != image.size() || grid[0] != image[0] ||
+      grid.back() != static_cast<int64_t>(rank)) {
+    throw InputError("a grid of shape {} does not fit an image of shape {}", shape_text(grid),
+                     shape_text(image));
   }
   const int64_t points = span_of(grid, 1, rank + 1);
   Kernel kernel = for_floating(call.common_dtype(), [&]<class T>(T) {
@@ -89,15 +99,20 @@ Binding grid_sample(const Call& call) {
         for (size_t axis = 0; axis < rank; ++axis) {
           const auto size = static_cast<T>(image[2 + axis]);
           const T shifted = buffers.input<T>(1)[(index + 1) * rank - 1 - axis] + 1;
-          axes[axis] = taps_at(rule.aligns_corners ? shifted / 2 * (size - 1) : (shifted * size - 1) / 2, image[2 + axis], rule);
+          axes[axis] =
+              taps_at(rule.aligns_corners ? shifted / 2 * (size - 1) : (shifted * size - 1) / 2,
+                      image[2 + axis], rule);
         }
-        for (int64_t plane = index / points * image[1]; plane < (index / points + 1) * image[1]; ++plane) {
-          buffers.output<T>()[plane * points + index % points] = static_cast<T>(mix_taps(buffers.input<T>(0) + plane * strides[1], std::span(axes).first(rank), &strides[2]));
+        for (int64_t plane = index / points * image[1]; plane < (index / points + 1) * image[1];
+             ++plane) {
+          buffers.output<T>()[plane * points + index % points] = static_cast<T>(mix_taps(
+              buffers.input<T>(0) + plane * strides[1], std::span(axes).first(rank), &strides[2]));
         }
       }
     };
   });
-  return {{{call.dtype(0), followed_by({image[0], image[1]}, sizes_of(grid, 1, rank + 1))}}, std::move(kernel)};
+  return {{{call.dtype(0), followed_by({image[0], image[1]}, sizes_of(grid, 1, rank + 1))}},
+          std::move(kernel)};
 }
 
 Ids affine_grid(const Call& call, Builder& builder) {
@@ -112,14 +127,18 @@ Ids affine_grid(const Call& call, Builder& builder) {
     const auto count = static_cast<double>(space[axis]);
     const bool aligns_corners = call.flag("align_corners");
     const double step = 2 / std::max(aligns_corners ? count - 1 : count, 1.0);
-    ValueId line = builder.with_number("Mul", builder.cast(builder.counting(space[axis]), DType::float64), step);
-    line = builder.cast(builder.with_number("Add", line, aligns_corners ? -1 : step / 2 - 1), dtype);
+    ValueId line = builder.with_number(
+        "Mul", builder.cast(builder.counting(space[axis]), DType::float64), step);
+    line =
+        builder.cast(builder.with_number("Add", line, aligns_corners ? -1 : step / 2 - 1), dtype);
     Shape along(rank, 1);
     along[axis] = space[axis];
-    columns.push_back(builder.reshape(builder.expand(builder.reshape(line, along), space), {points, 1}));
+    columns.push_back(
+        builder.reshape(builder.expand(builder.reshape(line, along), space), {points, 1}));
   }
   columns.push_back(builder.filled({points, 1}, 1, dtype));
-  const ValueId moved = builder.emit("MatMul", {builder.concat(columns, 1), builder.transpose(call.id(0), {0, 2, 1})});
+  const ValueId moved = builder.emit(
+      "MatMul", {builder.concat(columns, 1), builder.transpose(call.id(0), {0, 2, 1})});
   return {builder.reshape(moved, followed_by(followed_by({size[0]}, space), {rank}))};
 }
 
@@ -130,7 +149,8 @@ Binding deformed_windows(const Call& call) {
   const int64_t groups = call.count("offset_group", 1);
   const int64_t taps = window.kernel_size();
   if (image[1] % groups != 0) {
-    throw InputError("{} do not split into {}", counted(image[1], "channel"), counted(groups, "group"));
+    throw InputError("{} do not split into {}", counted(image[1], "channel"),
+                     counted(groups, "group"));
   }
   call.require_shape(2, window.output_shape(image, element_count({groups, taps, 2})));
   if (call.has(4)) {
@@ -145,24 +165,32 @@ Binding deformed_windows(const Call& call) {
         const Window::Position at = window.position(index % pixels);
         const T* offset = buffers.input<T>(2) + index / pixels * 2 * pixels + index % pixels;
         const std::array axes{
-            taps_at(static_cast<double>(window.height.source(at[1], tap / window.width.kernel)) + offset[0], image[2], {}),
-            taps_at(static_cast<double>(window.width.source(at[2], tap % window.width.kernel)) + offset[pixels], image[3], {})};
+            taps_at(static_cast<double>(window.height.source(at[1], tap / window.width.kernel)) +
+                        offset[0],
+                    image[2], {}),
+            taps_at(static_cast<double>(window.width.source(at[2], tap % window.width.kernel)) +
+                        offset[pixels],
+                    image[3], {})};
         const int64_t first = index / pixels / taps * channels;
         for (int64_t plane = first; plane < first + channels; ++plane) {
-          const double value = mix_taps(buffers.input<T>(0) + plane * strides[1], axes, &strides[2]);
-          buffers.output<T>()[(plane * taps + tap) * pixels + index % pixels] = static_cast<T>(mask == nullptr ? value : value * mask[index]);
+          const double value =
+              mix_taps(buffers.input<T>(0) + plane * strides[1], axes, &strides[2]);
+          buffers.output<T>()[(plane * taps + tap) * pixels + index % pixels] =
+              static_cast<T>(mask == nullptr ? value : value * mask[index]);
         }
       }
     };
   });
-  return {{{call.dtype(0), window.output_shape(image, element_count({image[1], taps}))}}, std::move(kernel)};
+  return {{{call.dtype(0), window.output_shape(image, element_count({image[1], taps}))}},
+          std::move(kernel)};
 }
 
 Ids deform_conv(const Call& call, Builder& builder) {
   if (call.shape(0).size() != 4) {
     throw UnsupportedError("only 2 spatial axes are implemented");
   }
-  const ValueId windows = builder.emit("DeformedWindows", call.operation().inputs, call.node().attributes);
+  const ValueId windows =
+      builder.emit("DeformedWindows", call.operation().inputs, call.node().attributes);
   const Shape& weights = call.shape(1);
   const ValueId flat = builder.reshape(call.id(1), {weights[0], span_of(weights, 1, 4), 1, 1});
   return {builder.emit("Conv", {windows, flat, call.id(3)}, {{"group", call.count("group", 1)}})};
@@ -173,8 +201,11 @@ Ids deform_conv(const Call& call, Builder& builder) {
 GridSampling GridSampling::of(const Call& call) {
   constexpr size_t modes = 3;
   // The last three are the names in opset 16.
-  const size_t mode = call.choice("mode", {"linear", "nearest", "cubic", "bilinear", "nearest", "bicubic"});
-  return {static_cast<Mode>(mode % modes), static_cast<Beyond>(call.choice("padding_mode", {"zeros", "border", "reflection"})), call.flag("align_corners")};
+  const size_t mode =
+      call.choice("mode", {"linear", "nearest", "cubic", "bilinear", "nearest", "bicubic"});
+  return {static_cast<Mode>(mode % modes),
+          static_cast<Beyond>(call.choice("padding_mode", {"zeros", "border", "reflection"})),
+          call.flag("align_corners")};
 }
 
 Operators sampling_operators() {
@@ -182,7 +213,11 @@ Operators sampling_operators() {
       {"AffineGrid", 20, 2, affine_grid, {.decisive = {1}}},
       {"DeformConv", 19, 5, deform_conv, {.refuses = "other than 2 spatial axes"}},
       {"DeformedWindows", 1, 5, deformed_windows, internal},
-      {"GridSample", 16, 2, {grid_sample_alike, grid_sample}, {.refuses = "integers; more than 3 spatial axes"}},
+      {"GridSample",
+       16,
+       2,
+       {grid_sample_alike, grid_sample},
+       {.refuses = "integers; more than 3 spatial axes"}},
   };
 }
 

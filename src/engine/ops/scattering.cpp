@@ -37,16 +37,19 @@ Binding scatter_runs(const Call& call) {
   const Addressing runs = address(call);
   const DType dtype = call.dtype(0);
   if (call.type(2) != TensorType{dtype, runs.shape()}) {
-    throw InputError("the updates must be {}, not {}", TensorType{dtype, runs.shape()}.describe(), call.type(2).describe());
+    throw InputError("the updates must be {}, not {}", TensorType{dtype, runs.shape()}.describe(),
+                     call.type(2).describe());
   }
-  const auto merge = static_cast<Merge>(call.choice("reduction", {"none", "add", "mul", "max", "min"}));
+  const auto merge =
+      static_cast<Merge>(call.choice("reduction", {"none", "add", "mul", "max", "min"}));
   const size_t total_bytes = call.type(0).byte_size();
   if (merge == Merge::none) {
     return {{call.type(0)}, [runs, total_bytes, size = dtype_size(dtype)](const Buffers& buffers) {
               std::copy_n(buffers.inputs[0], total_bytes, buffers.outputs[0]);
               const size_t bytes = runs.run_length() * size;
               runs.each(buffers, [&](int64_t run, int64_t first) {
-                std::copy_n(buffers.inputs[2] + run * bytes, bytes, buffers.outputs[0] + first * size);
+                std::copy_n(buffers.inputs[2] + run * bytes, bytes,
+                            buffers.outputs[0] + first * size);
               });
             }};
   }
@@ -60,7 +63,8 @@ Binding tensor_scatter(const Call& call) {
   Shape update = cache;
   update[axis] = std::min(call.shape(1)[axis], cache[axis]);
   if (axis == 0 || call.type(1) != TensorType{call.dtype(0), update}) {
-    throw InputError("{} cannot be written into {} along axis {}", call.type(1).describe(), call.type(0).describe(), axis);
+    throw InputError("{} cannot be written into {} along axis {}", call.type(1).describe(),
+                     call.type(0).describe(), axis);
   }
   std::optional<Indices> starts;
   if (call.has(2)) {
@@ -79,7 +83,8 @@ Binding tensor_scatter(const Call& call) {
               }
               for (int64_t step = 0; step < length; ++step) {
                 const int64_t row = block * whole.size + (start % whole.size + step) % whole.size;
-                std::copy_n(buffers.inputs[1] + (block * length + step) * bytes, bytes, buffers.outputs[0] + row * bytes);
+                std::copy_n(buffers.inputs[1] + (block * length + step) * bytes, bytes,
+                            buffers.outputs[0] + row * bytes);
               }
             }
           }};
@@ -90,7 +95,11 @@ Binding tensor_scatter(const Call& call) {
 Operators scattering_operators() {
   return {
       {"Scatter", 9, 3, scatter_runs<Addressing::along_axis>},
-      {"ScatterElements", 11, 3, scatter_runs<Addressing::along_axis>, {.refuses = "reduction mean"}},
+      {"ScatterElements",
+       11,
+       3,
+       scatter_runs<Addressing::along_axis>,
+       {.refuses = "reduction mean"}},
       {"ScatterND", 11, 3, scatter_runs<Addressing::by_tuples>, {.refuses = "reduction mean"}},
       {"TensorScatter", 24, 3, tensor_scatter},
   };

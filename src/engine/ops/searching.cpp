@@ -20,7 +20,8 @@ Binding top_k(const Call& call) {
   const size_t axis = resolve_axis(call.integer("axis", -1), shape.size());
   const AxisSplit split = split_at(shape, axis);
   constexpr int64_t count_becomes_input = 10;
-  const int64_t count = call.opset() < count_becomes_input ? call.node().require<int64_t>("k") : call.known_number(1).at<int64_t>(0);
+  const int64_t count = call.opset() < count_becomes_input ? call.node().require<int64_t>("k")
+                                                           : call.known_number(1).at<int64_t>(0);
   if (count < 0 || count > split.size) {
     throw InputError("k is {}, for an axis of size {}", count, split.size);
   }
@@ -29,13 +30,18 @@ Binding top_k(const Call& call) {
     return [split, count, largest = call.integer("largest", 1) != 0](const Buffers& buffers) {
       auto* order = buffers.shared_scratch<int64_t>();
       split.each_line([&](int64_t start) {
-        const auto at = [&](int64_t index) { return buffers.input<T>(0)[start + index * split.inner]; };
+        const auto at = [&](int64_t index) {
+          return buffers.input<T>(0)[start + index * split.inner];
+        };
         std::iota(order, order + split.size, 0);
-        std::partial_sort(order, order + count, order + split.size, [&](int64_t left, int64_t right) {
-          const bool is_lower = sorts_before(at(left), at(right));
-          return is_lower || sorts_before(at(right), at(left)) ? is_lower != largest : left < right;
-        });
-        const int64_t first = start / (split.size * split.inner) * count * split.inner + start % split.inner;
+        std::partial_sort(
+            order, order + count, order + split.size, [&](int64_t left, int64_t right) {
+              const bool is_lower = sorts_before(at(left), at(right));
+              return is_lower || sorts_before(at(right), at(left)) ? is_lower != largest
+                                                                   : left < right;
+            });
+        const int64_t first =
+            start / (split.size * split.inner) * count * split.inner + start % split.inner;
         for (int64_t rank = 0; rank < count; ++rank) {
           buffers.output<T>()[first + rank * split.inner] = at(order[rank]);
           buffers.output<int64_t>(1)[first + rank * split.inner] = order[rank];
@@ -43,7 +49,9 @@ Binding top_k(const Call& call) {
       });
     };
   });
-  return {.outputs = {{call.dtype(0), shape}, {DType::int64, shape}}, .kernel = std::move(kernel), .scratch_bytes = split.size * sizeof(int64_t)};
+  return {.outputs = {{call.dtype(0), shape}, {DType::int64, shape}},
+          .kernel = std::move(kernel),
+          .scratch_bytes = split.size * sizeof(int64_t)};
 }
 
 Shape true_places(const Tensor& tensor) {
@@ -76,7 +84,8 @@ Data non_zero(Action& action) {
 std::pair<Tensor, size_t> input_and_axis(const Action& action) {
   const Tensor& input = action.tensor(0);
   const auto* axis = action.node().find<int64_t>("axis");
-  return axis == nullptr ? std::pair(input.reshaped({input.size()}), size_t{0}) : std::pair(input, resolve_axis(*axis, input.shape().size()));
+  return axis == nullptr ? std::pair(input.reshaped({input.size()}), size_t{0})
+                         : std::pair(input, resolve_axis(*axis, input.shape().size()));
 }
 
 Data compress(Action& action) {
@@ -132,7 +141,8 @@ Data unique(Action& action) {
     firsts.push_back(group[0]);
     counts.push_back(std::ssize(group));
   }
-  return {take_listed(input, axis, firsts), integer_list(firsts), integer_list(inverse), integer_list(counts)};
+  return {take_listed(input, axis, firsts), integer_list(firsts), integer_list(inverse),
+          integer_list(counts)};
 }
 
 }  // namespace

@@ -9,13 +9,16 @@ namespace {
 // An end is a position only for an insertion.
 int64_t position_in(const Action& action, size_t slot, const Sequence& sequence, bool inserts) {
   const int64_t length = std::ssize(sequence);
-  const int64_t given = action.has(slot) ? single(action.inputs[slot]).at<int64_t>(0) : inserts ? length : -1;
+  const int64_t given = action.has(slot) ? single(action.inputs[slot]).at<int64_t>(0)
+                        : inserts        ? length
+                                         : -1;
   return inserts && given == length ? length : resolve_index(given, length);
 }
 
 void insert_copy(const Action& action, Sequence& sequence, int64_t position, const Tensor& tensor) {
   if (!sequence.empty() && sequence[0].dtype() != tensor.dtype()) {
-    throw InputError("a sequence of {} cannot take {}", dtype_name(sequence[0].dtype()), dtype_name(tensor.dtype()));
+    throw InputError("a sequence of {} cannot take {}", dtype_name(sequence[0].dtype()),
+                     dtype_name(tensor.dtype()));
   }
   action.limits.check({DType::int64, {std::ssize(sequence) + 1}});
   sequence.insert(sequence.begin() + position, tensor.clone());
@@ -87,7 +90,8 @@ Data concat_from_sequence(Action& action) {
     throw InputError("the sequence is empty");
   }
   const Node& node = action.node();
-  return {join_tensors(action.sequence(0), node.require<int64_t>("axis"), node.get<int64_t>("new_axis", 0) != 0, action.limits)};
+  return {join_tensors(action.sequence(0), node.require<int64_t>("axis"),
+                       node.get<int64_t>("new_axis", 0) != 0, action.limits)};
 }
 
 Data make_optional(Action& action) {

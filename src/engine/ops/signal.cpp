@@ -60,7 +60,8 @@ struct Transformation {
   template <class T>
   void read(const T* line, Complex* signal) const {
     std::fill_n(signal, length, 0);
-    for (int64_t index = 0; index < std::min(lines.size, restores_real ? length / 2 + 1 : length); ++index) {
+    for (int64_t index = 0; index < std::min(lines.size, restores_real ? length / 2 + 1 : length);
+         ++index) {
       const T* number = line + index * lines.inner * input_parts;
       const Complex value(number[0], input_parts == 2 ? number[1] : 0);
       if (restores_real) {
@@ -77,7 +78,8 @@ struct Transformation {
     const Fourier fourier{length, signal + 2 * length, signal + 3 * length};
     const auto size = static_cast<double>(length);
     for (int64_t index = 0; index < length; ++index) {
-      fourier.roots[index] = std::polar(1.0, (is_inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(index) / size);
+      fourier.roots[index] = std::polar(
+          1.0, (is_inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(index) / size);
     }
     const int64_t parts = restores_real ? 1 : 2;
     for (int64_t line = 0; line < lines.outer * lines.inner; ++line) {
@@ -88,7 +90,8 @@ struct Transformation {
       for (int64_t index = 0; index < kept; ++index) {
         const Complex value = is_inverse ? spectrum[index] / size : spectrum[index];
         const std::array both{static_cast<T>(value.real()), static_cast<T>(value.imag())};
-        std::copy_n(both.begin(), parts, buffers.output<T>() + ((block * kept + index) * lines.inner + column) * parts);
+        std::copy_n(both.begin(), parts,
+                    buffers.output<T>() + ((block * kept + index) * lines.inner + column) * parts);
       }
     }
   }
@@ -105,7 +108,9 @@ int64_t positive_input(const Call& call, size_t slot) {
 Binding dft(const Call& call) {
   Shape shape = call.shape(0);
   constexpr int64_t axis_becomes_input = 20;
-  const int64_t listed = call.opset() < axis_becomes_input ? call.integer("axis", 1) : call.has(2) ? call.known_number(2).at<int64_t>(0) : -2;
+  const int64_t listed = call.opset() < axis_becomes_input ? call.integer("axis", 1)
+                         : call.has(2)                     ? call.known_number(2).at<int64_t>(0)
+                                                           : -2;
   const size_t axis = resolve_axis(listed, shape.size());
   const int64_t parts = shape.back();
   shape.pop_back();
@@ -115,16 +120,25 @@ Binding dft(const Call& call) {
   const bool is_inverse = call.flag("inverse");
   const bool is_onesided = call.flag("onesided");
   const bool restores_real = is_inverse && is_onesided;
-  const int64_t length = call.has(1) ? positive_input(call, 1) : restores_real ? 2 * (shape[axis] - 1) : shape[axis];
+  const int64_t length = call.has(1)     ? positive_input(call, 1)
+                         : restores_real ? 2 * (shape[axis] - 1)
+                                         : shape[axis];
   if (length < 1) {
     throw InputError("the signal is empty");
   }
-  const Transformation job{split_at(shape, axis), parts, length, is_inverse, restores_real, is_onesided && !is_inverse ? length / 2 + 1 : length};
+  const Transformation job{split_at(shape, axis),
+                           parts,
+                           length,
+                           is_inverse,
+                           restores_real,
+                           is_onesided && !is_inverse ? length / 2 + 1 : length};
   shape[axis] = job.kept;
   shape.push_back(restores_real ? 1 : 2);
-  return {.outputs = {{call.dtype(0), shape}},
-          .kernel = for_floating(call.dtype(0), [&]<class T>(T) { return std::bind_front(&Transformation::run<T>, job); }),
-          .scratch_bytes = 4 * length * sizeof(Complex)};
+  return {
+      .outputs = {{call.dtype(0), shape}},
+      .kernel = for_floating(
+          call.dtype(0), [&]<class T>(T) { return std::bind_front(&Transformation::run<T>, job); }),
+      .scratch_bytes = 4 * length * sizeof(Complex)};
 }
 
 Ids stft(const Call& call, Builder& builder) {
@@ -135,7 +149,9 @@ Ids stft(const Call& call, Builder& builder) {
   }
   signal.resize(3, 1);
   const int64_t step = positive_input(call, 1);
-  const int64_t length = call.has(3) ? positive_input(call, 3) : call.has(2) ? element_count(call.shape(2)) : signal[1];
+  const int64_t length = call.has(3)   ? positive_input(call, 3)
+                         : call.has(2) ? element_count(call.shape(2))
+                                       : signal[1];
   if (length > signal[1]) {
     throw InputError("a frame of {} does not fit a signal of {}", length, signal[1]);
   }
@@ -155,14 +171,17 @@ Ids cosine_window(const Call& call, Builder& builder) {
   if (call.operation().is("BlackmanWindow")) {
     factors = {0.42, -0.5, 0.08};
   } else if (call.operation().is("HammingWindow")) {
-    factors = call.opset() < first_with_factors ? std::array{25.0 / 46, -21.0 / 46, 0.0} : std::array{call.real("alpha", 0.54F), -call.real("beta", 0.46F), 0.0};
+    factors = call.opset() < first_with_factors
+                  ? std::array{25.0 / 46, -21.0 / 46, 0.0}
+                  : std::array{call.real("alpha", 0.54F), -call.real("beta", 0.46F), 0.0};
   }
   const int64_t size = positive_input(call, 0);
   const auto period = static_cast<double>(call.integer("periodic", 1) != 0 ? size : size - 1);
   const ValueId places = builder.cast(builder.counting(size), DType::float64);
   ValueId sum = builder.scalar(factors[0], DType::float64);
   for (const int periods : {1, 2}) {
-    const ValueId wave = builder.emit("Cos", {builder.with_number("Mul", places, 2 * std::numbers::pi * periods / period)});
+    const ValueId wave = builder.emit(
+        "Cos", {builder.with_number("Mul", places, 2 * std::numbers::pi * periods / period)});
     sum = builder.emit("Add", {sum, builder.with_number("Mul", wave, factors[periods])});
   }
   return {builder.cast(sum, dtype_attribute(call.node(), "output_datatype", DType::float32))};
@@ -187,7 +206,9 @@ Data mel_weight_matrix(Action& action) {
     const double high = edge(band + 2);
     for (int64_t bin = 0; bin < bins; ++bin) {
       const auto at = static_cast<double>(bin);
-      const double height = at == peak ? 1 : at < peak ? (at - low) / (peak - low) : (high - at) / (high - peak);
+      const double height = at == peak  ? 1
+                            : at < peak ? (at - low) / (peak - low)
+                                        : (high - at) / (high - peak);
       weights.data<double>()[bin * bands + band] = std::max(height, 0.0);
     }
   }

@@ -14,7 +14,8 @@ void soften_line(Soft kind, const T* input, T* output, const AxisSplit& split) {
     best = input[at] > input[best] ? at : best;
   }
   const double highest = input[best];
-  const bool is_masked = kind == Soft::masked && highest == -std::numeric_limits<double>::infinity();
+  const bool is_masked =
+      kind == Soft::masked && highest == -std::numeric_limits<double>::infinity();
   double total = 0;
   for (int64_t at = 0; at < end; at += split.inner) {
     total += std::exp(input[at] - highest);
@@ -24,7 +25,8 @@ void soften_line(Soft kind, const T* input, T* output, const AxisSplit& split) {
       output[at] = at == best && !is_masked ? 1 : 0;
     } else {
       const double below = input[at] - highest;
-      output[at] = static_cast<T>(kind == Soft::logarithm ? below - std::log(total) : std::exp(below) / total);
+      output[at] = static_cast<T>(kind == Soft::logarithm ? below - std::log(total)
+                                                          : std::exp(below) / total);
     }
   }
 }
@@ -48,7 +50,8 @@ AxisSplit softmax_lines(const Call& call) {
   // Before opset 13, all the axes from `axis` on count as one.
   const bool flattens = call.opset() < 13;
   const Shape& input = call.shape(0);
-  const AxisSplit split = split_at(input, resolve_axis(call.integer("axis", flattens ? 1 : -1), input.size()));
+  const AxisSplit split =
+      split_at(input, resolve_axis(call.integer("axis", flattens ? 1 : -1), input.size()));
   return flattens ? AxisSplit{split.outer, split.size * split.inner, 1} : split;
 }
 

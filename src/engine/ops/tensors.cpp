@@ -41,7 +41,8 @@ Tensor join_tensors(const Sequence& parts, int64_t axis, bool is_new_axis, const
       whole.shape[along] = part.shape()[along];
     }
     if (part.type() != whole) {
-      throw InputError("{} and {} cannot be joined on axis {}", parts[0].type().describe(), part.type().describe(), axis);
+      throw InputError("{} and {} cannot be joined on axis {}", parts[0].type().describe(),
+                       part.type().describe(), axis);
     }
     length = std::min(length + (is_new_axis ? 1 : whole.shape[along]), max_elements + 1);
   }

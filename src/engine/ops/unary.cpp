@@ -23,8 +23,8 @@ T negative(T value) {
 }
 
 Binding absolute(const Call& call) {
-  return map_exactly(call,
-               []<class T>(T value) -> T { return value > T{0} ? value : T{0} + negative(value); });
+  return map_exactly(
+      call, []<class T>(T value) -> T { return value > T{0} ? value : T{0} + negative(value); });
 }
 
 Binding neg(const Call& call) {

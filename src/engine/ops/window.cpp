@@ -126,7 +126,8 @@ Window convolution_window(const Call& call) {
 }
 
 Shape unpooled_shape(const Call& call) {
-  const std::vector<WindowAxis> axes = read_axes(call, call.shape(0), call.node().get("kernel_shape", Shape()));
+  const std::vector<WindowAxis> axes =
+      read_axes(call, call.shape(0), call.node().get("kernel_shape", Shape()));
   Shape shape{call.shape(0)[0], call.shape(0)[1]};
   for (const WindowAxis& axis : axes) {
     check_list("the input's shape", {axis.input}, 1, 1);
@@ -176,8 +177,8 @@ Window transposed_window(const Call& call) {
 }
 
 Window pooling_window(const Call& call) {
-  const Window window =
-      read_window(call, call.shape(0), call.node().get("kernel_shape", Shape()), call.flag("ceil_mode"));
+  const Window window = read_window(call, call.shape(0), call.node().get("kernel_shape", Shape()),
+                                    call.flag("ceil_mode"));
   for (const WindowAxis& axis : {window.depth, window.height, window.width}) {
     if (std::max(axis.pad_before, axis.pad_after) >= axis.extent()) {
       throw InputError("the padding must be smaller than the window");

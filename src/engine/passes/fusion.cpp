@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "engine/fast_kernel.h"
+#include "engine/cpu/kernels.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
 #include "engine/passes/passes.h"
@@ -135,6 +135,13 @@ bool apply_rules(const Edge& edge) {
   return std::ranges::any_of(rules, [&](auto rule) { return rule(edge); });
 }
 
+// A matrix product writes the same rows under either shape, and can then take in what follows.
+bool regroups_rows(const Edge& edge) {
+  const Shape& shape = edge.reader.output().type.shape;
+  return edge.producer.fast == &cpu::matrix_product && edge.slot == 0 && !shape.empty() &&
+         shape.back() == edge.channels();
+}
+
 bool has_epilogue(const Operation& operation) {
   return operation.fast != nullptr && operation.fast->fused_axis;
 }
@@ -178,11 +185,12 @@ class Fusion {
     for (size_t slot = 0; slot < reader.inputs.size(); ++slot) {
       const ValueId input = reader.inputs[slot];
       Operation* producer = input == no_value ? nullptr : producers_[input];
-      if (producer == nullptr || uses_[input] != 1 || !has_epilogue(*producer) ||
-          call.output().type != call.type(slot)) {
+      if (producer == nullptr || uses_[input] != 1 || !has_epilogue(*producer)) {
         continue;
       }
-      if (apply_rules({*producer, call, slot})) {
+      const Edge edge{*producer, call, slot};
+      if (reader.is_view() ? regroups_rows(edge)
+                           : call.output().type == call.type(slot) && apply_rules(edge)) {
         producer->outputs = reader.outputs;
         reader = std::exchange(*producer, {});
         return;

@@ -1,6 +1,7 @@
 // Type inference and constant folding. They are one pass, because each feeds the other: a shape
 // folds to a constant, which decides the next shape.
 #include <algorithm>
+#include <utility>
 
 #include "engine/passes/passes.h"
 

@@ -42,8 +42,9 @@ void choose_fast_kernels(Program& program) {
   };
   for (Operation& operation : program.operations) {
     const Call call(program, operation);
-    if (operation.fast == nullptr && !operation.is_view() && call.output().type.dtype == DType::float32 &&
-        !has_empty_operand(operation) && std::ranges::none_of(operation.outputs, is_empty)) {
+    if (operation.fast == nullptr && !operation.is_view() &&
+        call.output().type.dtype == DType::float32 && !has_empty_operand(operation) &&
+        std::ranges::none_of(operation.outputs, is_empty)) {
       operation.fast = find_fast_kernel(call);
     }
   }

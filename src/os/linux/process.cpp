@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "os/clock.h"
 #include "os/environment.h"

@@ -43,6 +43,38 @@ HWY_INLINE Vector apply(const Activation& activation, Vector x) {
   }
 }
 
+// GELU is max(x, 0) - |x| * tail(|x|). These are minimax polynomials for log2(tail) in its two
+// forms. The result is off by less than 3e-7, or by 2e-7 of x if that is more.
+constexpr float exact_tail[] = {2.65735189e-05F,
+                                -0.000711012996F,
+                                0.00788567702F,
+                                -0.0531052179F,
+                                -0.459001827F,
+                                -1.15112768F,
+                                -1};
+constexpr float tanh_tail[] = {-2.64826856e-05F, 0.000433711875F, -0.00237184685F,
+                               0.0035212944F,    0.00424221145F,  -0.0497389778F,
+                               -0.459633053F,    -1.15107239F,    -1};
+
+template <size_t Terms, size_t Count>
+HWY_INLINE void apply_gelu(const float (&tail)[Terms], Vector (&values)[Count]) {
+  // Here the tail is under 1e-15.
+  constexpr float reach = 8;
+  Vector distances[Count];
+  Vector tails[Count];
+  RUNOFF_UNROLL
+  for (size_t index = 0; index < Count; ++index) {
+    distances[index] = at_most(hn::Abs(values[index]), splat(reach));
+  }
+  polynomial(tail, distances, tails);
+  raise_two(tails);
+  RUNOFF_UNROLL
+  for (size_t index = 0; index < Count; ++index) {
+    values[index] =
+        hn::NegMulAdd(distances[index], tails[index], at_least(values[index], splat(0)));
+  }
+}
+
 template <Activation::Kind kind, size_t Count>
 HWY_INLINE void apply(const Activation& activation, Vector (&values)[Count]) {
   if constexpr (kind == Activation::Kind::silu) {
@@ -54,6 +86,10 @@ HWY_INLINE void apply(const Activation& activation, Vector (&values)[Count]) {
     for (size_t index = 0; index < Count; ++index) {
       values[index] = hn::Div(values[index], divisors[index]);
     }
+  } else if constexpr (kind == Activation::Kind::gelu) {
+    apply_gelu(exact_tail, values);
+  } else if constexpr (kind == Activation::Kind::gelu_tanh) {
+    apply_gelu(tanh_tail, values);
   } else {
     RUNOFF_UNROLL
     for (Vector& value : values) {
@@ -96,7 +132,9 @@ template <Activation::Kind kind, bool Adds>
 void activate_area(const Activation& activation, const Operand& input, const Operand& addend,
                    const Area& output) {
   // As many as the registers hold.
-  constexpr int64_t rows = kind != Activation::Kind::silu ? 1 : panel_vectors == 4 ? tile_rows : 3;
+  using Kind = Activation::Kind;
+  constexpr bool is_long = kind == Kind::silu || kind == Kind::gelu || kind == Kind::gelu_tanh;
+  constexpr int64_t rows = !is_long ? 1 : panel_vectors == 4 ? tile_rows : 3;
   activate_columns<kind, Adds, rows>(activation, input, addend, output, 0, lanes);
   if (const int64_t rest = output.columns % lanes; rest > 0) {
     activate_columns<kind, Adds, 1>(activation, input, addend, output, output.columns - rest, rest);
@@ -123,6 +161,10 @@ HWY_INLINE auto activator(Activation::Kind kind, bool adds) {
       return activator<hard_swish>(adds);
     case leaky_relu:
       return activator<leaky_relu>(adds);
+    case gelu:
+      return activator<gelu>(adds);
+    case gelu_tanh:
+      return activator<gelu_tanh>(adds);
     default:
       return activator<clamp>(adds);
   }

@@ -45,11 +45,48 @@ HWY_INLINE Exponential exponential(Vector x) {
   return {power_of_two(shifted), hn::Mul(series, r)};
 }
 
-// 1 + e^-x in half the instructions. With -x log2(e) = n + f and |f| <= 0.5, a minimax polynomial
-// for 2^f is off by 1e-7. Since log2(e) is rounded, the error grows with |x|. From -88.4 down the
-// result is infinity.
-//
-// Each step waits for the one before, so several vectors take each step together.
+// The highest power comes first. Each step waits for the one before, so several vectors take each
+// step together.
+template <size_t Terms, size_t Count>
+HWY_INLINE void polynomial(const float (&coefficients)[Terms], const Vector (&x)[Count],
+                           Vector (&results)[Count]) {
+  RUNOFF_UNROLL
+  for (Vector& result : results) {
+    result = splat(coefficients[0]);
+  }
+  RUNOFF_UNROLL
+  for (size_t term = 1; term < Terms; ++term) {
+    RUNOFF_UNROLL
+    for (size_t index = 0; index < Count; ++index) {
+      results[index] = hn::MulAdd(results[index], x[index], splat(coefficients[term]));
+      hold(results[index]);
+    }
+  }
+}
+
+// For |f| <= 0.5, this minimax polynomial for 2^f is off by 1e-7.
+inline constexpr float fraction_of_two[] = {0.00132647274F, 0.00967151297F, 0.0555073375F,
+                                            0.240222421F,   0.693146978F,   1};
+
+// 2^x, for x from -127 to 127. From -126.5 down the result is 0.
+template <size_t Count>
+HWY_INLINE void raise_two(Vector (&x)[Count]) {
+  Vector shifted[Count];
+  Vector f[Count];
+  RUNOFF_UNROLL
+  for (size_t index = 0; index < Count; ++index) {
+    shifted[index] = hn::Add(x[index], splat(rounder));
+    f[index] = hn::Sub(x[index], hn::Sub(shifted[index], splat(rounder)));
+  }
+  polynomial(fraction_of_two, f, x);
+  RUNOFF_UNROLL
+  for (size_t index = 0; index < Count; ++index) {
+    x[index] = hn::Mul(x[index], power_of_two(shifted[index]));
+  }
+}
+
+// 1 + e^-x in half the instructions of `exponential`. Since log2(e) is rounded, the error grows
+// with |x|. From -88.4 down the result is infinity.
 template <size_t Count>
 HWY_INLINE void one_plus_decay(const Vector (&x)[Count], Vector (&results)[Count]) {
   constexpr float overflow = -88.5F;
@@ -60,17 +97,8 @@ HWY_INLINE void one_plus_decay(const Vector (&x)[Count], Vector (&results)[Count
     const Vector bounded = clamp(x[index], splat(overflow), splat(exponent_reach));
     shifted[index] = hn::MulAdd(bounded, splat(-log2_e), splat(rounder));
     f[index] = hn::MulAdd(bounded, splat(-log2_e), hn::Sub(splat(rounder), shifted[index]));
-    results[index] = splat(0.00132647274F);
   }
-  constexpr float coefficients[] = {0.00967151297F, 0.0555073375F, 0.240222421F, 0.693146978F, 1};
-  RUNOFF_UNROLL
-  for (const float coefficient : coefficients) {
-    RUNOFF_UNROLL
-    for (size_t index = 0; index < Count; ++index) {
-      results[index] = hn::MulAdd(results[index], f[index], splat(coefficient));
-      hold(results[index]);
-    }
-  }
+  polynomial(fraction_of_two, f, results);
   RUNOFF_UNROLL
   for (size_t index = 0; index < Count; ++index) {
     results[index] = hn::MulAdd(results[index], power_of_two(shifted[index]), splat(1));

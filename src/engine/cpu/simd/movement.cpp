@@ -1,4 +1,4 @@
-// Loops that move floats about: copies, transpositions and resizing.
+// Loops that move floats about: copies, transpositions, resizing and sampling.
 #include "engine/cpu/simd/vector.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -46,7 +46,47 @@ HWY_INLINE void transpose_square(const float* source, int64_t source_stride, flo
   }
 }
 
+// Of each vector, `used` floats.
+template <int64_t Vectors>
+HWY_INLINE void mix_columns(const PixelShare* shares, int64_t count, int64_t column, int64_t used,
+                            float* target) {
+  // Two sums for each vector, so that fewer wait.
+  Vector sums[2][Vectors];
+  RUNOFF_UNROLL
+  for (int64_t vector = 0; vector < Vectors; ++vector) {
+    sums[0][vector] = sums[1][vector] = splat(0);
+  }
+  for (const PixelShare* pair = shares; pair < shares + count; pair += 2) {
+    RUNOFF_UNROLL
+    for (int64_t side = 0; side < 2; ++side) {
+      RUNOFF_UNROLL
+      for (int64_t vector = 0; vector < Vectors; ++vector) {
+        sums[side][vector] = hn::MulAdd(load(pair[side].pixel + column + vector * lanes, used),
+                                        splat(pair[side].weight), sums[side][vector]);
+      }
+    }
+  }
+  RUNOFF_UNROLL
+  for (int64_t vector = 0; vector < Vectors; ++vector) {
+    store(hn::Add(sums[0][vector], sums[1][vector]), target + column + vector * lanes, used);
+  }
+}
+
 }  // namespace
+
+void mix_pixels(const PixelShare* shares, int64_t count, Area output) {
+  constexpr int64_t vectors = lanes == 16 ? 2 : 4;
+  for (int64_t row = 0; row < output.rows; ++row, shares += count) {
+    float* target = output.data + row * output.stride;
+    int64_t column = 0;
+    for (; column + vectors * lanes <= output.columns; column += vectors * lanes) {
+      mix_columns<vectors>(shares, count, column, lanes, target);
+    }
+    for (; column < output.columns; column += lanes) {
+      mix_columns<1>(shares, count, column, output.columns - column, target);
+    }
+  }
+}
 
 void copy(Operand source, Area target) {
   for (int64_t row = 0; row < target.rows; ++row) {

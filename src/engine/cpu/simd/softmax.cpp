@@ -17,7 +17,7 @@ HWY_INLINE Vector decay(Vector x) {
 // A line is `steps` vectors that lie `stride` apart. Their lanes hold `count` floats in all if they
 // belong to the same line, and `count` different lines otherwise.
 template <bool SameLine>
-void normalize(const float* input, float* output, int64_t steps, int64_t stride, int64_t count) {
+void soften(const float* input, float* output, int64_t steps, int64_t stride, int64_t count) {
   const auto used = [&](int64_t step) { return SameLine ? count - step * lanes : count; };
   Vector highest = splat(-infinity);
   for (int64_t step = 0; step < steps; ++step) {
@@ -49,12 +49,12 @@ void normalize(const float* input, float* output, int64_t steps, int64_t stride,
 
 void softmax(const float* input, Area output) {
   if (output.stride == 1) {
-    normalize<true>(input, output.data, divide_up(output.rows, lanes), lanes, output.rows);
+    soften<true>(input, output.data, divide_up(output.rows, lanes), lanes, output.rows);
     return;
   }
   for (int64_t column = 0; column < output.columns; column += lanes) {
-    normalize<false>(input + column, output.data + column, output.rows, output.stride,
-                     output.columns - column);
+    soften<false>(input + column, output.data + column, output.rows, output.stride,
+                  output.columns - column);
   }
 }
 

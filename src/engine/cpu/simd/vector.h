@@ -62,7 +62,7 @@ HWY_INLINE Vector load(const float* source, int64_t count) {
   if (HWY_LIKELY(count >= lanes)) {
     return load(source);
   }
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   return hn::MaskedLoad(hn::FirstN(Floats(), count), Floats(), source);
 #else
   float padded[lanes] = {};
@@ -90,15 +90,25 @@ HWY_INLINE Vector load(Operand operand, int64_t row, int64_t column, int64_t cou
   return operand.repeated ? splat(*start) : load(start + column, count);
 }
 
-// Lets NaN through.
-HWY_INLINE Vector clamp(Vector value, Vector lowest, Vector highest) {
+// These let NaN through. On x86, the instructions return their second operand if either is NaN.
+HWY_INLINE Vector at_least(Vector value, Vector lowest) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-  // These instructions return their second operand if either is NaN.
-  return hn::Min(highest, hn::Max(lowest, value));
+  return hn::Max(lowest, value);
 #else
-  const Vector raised = hn::IfThenElse(hn::Lt(value, lowest), lowest, value);
-  return hn::IfThenElse(hn::Gt(raised, highest), highest, raised);
+  return hn::IfThenElse(hn::Lt(value, lowest), lowest, value);
 #endif
+}
+
+HWY_INLINE Vector at_most(Vector value, Vector highest) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+  return hn::Min(highest, value);
+#else
+  return hn::IfThenElse(hn::Gt(value, highest), highest, value);
+#endif
+}
+
+HWY_INLINE Vector clamp(Vector value, Vector lowest, Vector highest) {
+  return at_most(at_least(value, lowest), highest);
 }
 
 // A kernel applies this to its results while they are in registers. The dearer activations would
@@ -133,6 +143,13 @@ void activate(const Activation& activation, const Operand& input, const Operand&
 void combine(Arithmetic arithmetic, Operand left, Operand right, Area output);
 void mix_planes(Operand planes, std::span<const float> weights, float bias, Area output);
 void softmax(const float* input, Area output);
+double reduce_line(Arithmetic arithmetic, const float* values, int64_t count);
+void normalize(const float* input, Normalization rule, Area output);
+void add_to_scores(Operand addend, Area scores);
+void fill_scores(const uint8_t* flags, std::array<int64_t, 2> strides, bool where, float filler,
+                 Area scores);
+void exponentiate(Area scores, float* totals);
+void mix_pixels(const PixelShare* shares, int64_t count, Area output);
 void copy(Operand source, Area target);
 void transpose(const float* source, int64_t source_stride, Area target);
 void interleave_three(const float* planes, int64_t plane_stride, float* pixels, int64_t count);
