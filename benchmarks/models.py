@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT
+from harness import ROOT, RUNOFF, output_of
 
 FOLDER = ROOT / "build" / "models"
+GROUNDING_DINO = f"{ROOT}/suites/edge_models.py:grounding_dino"
 
 
 def pretrained(name: str) -> Any:
@@ -100,6 +101,10 @@ MINILM = {f"minilm-{tokens}": tokens for tokens in (16, 128, 512)}
 def export(name: str, path: Path) -> None:
     import torch
 
+    if name == "grounding_dino":
+        # PyTorch's exporter needs runoff's help with this one.
+        output_of(RUNOFF, "export", GROUNDING_DINO, "-o", path)
+        return
     torch.manual_seed(0)
     if name in MODELS:
         build, shape = MODELS[name]
@@ -107,17 +112,12 @@ def export(name: str, path: Path) -> None:
     else:
         import transformer_models
 
-        sys.path.append(str(ROOT / "workers" / "python"))
-        from runoff_worker.pytorch.translations import TRANSLATIONS
-
         module, example = getattr(transformer_models, name.removesuffix("-traced"))()
         if name.endswith("-traced"):
             inputs, names = tuple(example.values()), list(example)
             torch.onnx.export(module.eval(), inputs, path, dynamo=False, input_names=names)
             return
-        program = torch.onnx.export(
-            module.eval(), kwargs=example, custom_translation_table=TRANSLATIONS, verbose=False
-        )
+        program = torch.onnx.export(module.eval(), kwargs=example, verbose=False)
     program.save(path, external_data=False)
 
 
@@ -140,8 +140,8 @@ def model_file(name: str) -> Path:
     if not path.exists():
         print(f"exporting {name}", file=sys.stderr)
         FOLDER.mkdir(parents=True, exist_ok=True)
-        export(name, path.with_suffix(".part"))
-        path.with_suffix(".part").replace(path)
+        export(name, path.with_suffix(".part.onnx"))
+        path.with_suffix(".part.onnx").replace(path)
     return path
 
 

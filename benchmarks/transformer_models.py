@@ -1,12 +1,9 @@
 """The transformers among the benchmark models. Each function gives a module and its example."""
 
-import runpy
 from typing import Any
 
 import torch
 import transformers
-
-from harness import ROOT
 
 Example = tuple[torch.nn.Module, dict[str, torch.Tensor]]
 
@@ -81,9 +78,3 @@ def gpt2_step() -> Example:
         for part in ("key", "value")
     }
     return DecodingStep("openai-community/gpt2"), {"input_ids": torch.tensor([[464]]), **past}
-
-
-def grounding_dino() -> Example:
-    build = runpy.run_path(str(ROOT / "suites" / "edge_models.py"))["grounding_dino"]
-    model, (image, prompt) = build()
-    return model, {"pixel_values": image, "input_ids": prompt}

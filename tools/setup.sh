@@ -67,6 +67,16 @@ install_mlserver() {
   install_python mlserver
 }
 
+# They ship in this release of the package, which is unpacked apart from the one that the tests use.
+install_node_tests() {
+  local folder=$root/build/onnx-node-tests
+  [[ ! -d $folder ]] || return 0
+  say "installing ONNX's node tests"
+  "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
+    --upgrade --target "$folder.part" onnx==1.22.0 >&2 &&
+    mv "$folder.part/onnx/backend/test/data/node" "$folder" && rm -rf "$folder.part"
+}
+
 # The ABI test holds our declarations against these. The wheel has no headers.
 find_onnxruntime_headers() {
   local prefix=$root/build/onnxruntime-headers

@@ -12,6 +12,7 @@ Inspection inspect_model(const SubjectOptions& options, Progress& progress) {
                 files.torch->export_error);
   }
   const Model model = read_onnx(files.onnx);
+  const engine::Support support = engine::examine_support(model);
   Inspection inspection{.model = options.model,
                         .file = files.onnx.string(),
                         .file_bytes = std::filesystem::file_size(files.onnx),
@@ -23,7 +24,9 @@ Inspection inspect_model(const SubjectOptions& options, Progress& progress) {
                         .outputs = model.graph.outputs,
                         .survey = survey_model(model),
                         .native_lacks = engine::missing_operators(model),
-                        .warnings = files.warnings};
+                        .warnings = files.warnings,
+                        .native_refusal = support.refusal,
+                        .native_checked = support.is_complete};
   for (const auto& [location, path] : model.data_files) {
     inspection.data_files.push_back(location);
     inspection.file_bytes += std::filesystem::file_size(path);

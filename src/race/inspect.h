@@ -1,4 +1,4 @@
-// Looks into a model without reading its weights.
+// Looks into a model without packing its weights or running it.
 #pragma once
 
 #include "race/subject.h"

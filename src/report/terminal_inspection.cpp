@@ -35,6 +35,18 @@ std::string describe_operators(const std::map<std::string, int64_t>& operators) 
   return parts.empty() ? "none" : join(parts, ", ");
 }
 
+std::string describe_native(const Inspection& inspection) {
+  if (!inspection.native_lacks.empty()) {
+    return "cannot run it: lacks " + list_in_words(inspection.native_lacks);
+  }
+  if (!inspection.native_refusal.empty()) {
+    return "cannot run it: " + inspection.native_refusal;
+  }
+  return inspection.native_checked
+             ? "can run it"
+             : "has all these operators; only a run can check how they are used";
+}
+
 }  // namespace
 
 std::string render_inspection(const Inspection& inspection, const Style& style) {
@@ -57,9 +69,7 @@ std::string render_inspection(const Inspection& inspection, const Style& style) 
   add("weights", text("{} values, {}", with_commas(survey.parameters),
                       format_bytes(static_cast<double>(survey.weight_bytes))));
   add("operators", describe_operators(survey.operators));
-  add("native", inspection.native_lacks.empty()
-                    ? "has all these operators"
-                    : "lacks " + list_in_words(inspection.native_lacks));
+  add("native", describe_native(inspection));
   add("producer", inspection.producer);
   add("file", inspection.file);
   add("data files", join(inspection.data_files, ", "));

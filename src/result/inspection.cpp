@@ -31,6 +31,12 @@ Document values_json(const std::vector<ValueInfo>& values) {
   return list;
 }
 
+// Null if only a run can tell.
+Document native_runs_json(const Inspection& inspection) {
+  const bool refuses = !inspection.native_refusal.empty();
+  return refuses || inspection.native_checked ? Document(!refuses) : Document();
+}
+
 }  // namespace
 
 std::string inspection_json(const Inspection& inspection) {
@@ -50,6 +56,8 @@ std::string inspection_json(const Inspection& inspection) {
                       {"precision", inspection.survey.precision},
                       {"operators", inspection.survey.operators},
                       {"native_lacks", inspection.native_lacks},
+                      {"native_runs", native_runs_json(inspection)},
+                      {"native_refusal", inspection.native_refusal},
                       {"warnings", inspection.warnings}});
 }
 

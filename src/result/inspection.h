@@ -20,6 +20,9 @@ struct Inspection {
   Survey survey;
   std::vector<std::string> native_lacks;
   std::vector<std::string> warnings;
+  // As in engine::Support.
+  std::string native_refusal;
+  bool native_checked = false;
 };
 
 std::string inspection_json(const Inspection& inspection);

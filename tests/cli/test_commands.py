@@ -123,6 +123,18 @@ def test_inspect_names_the_operators_that_native_lacks(runoff, tmp_path):
     assert "lacks my.own.Strange" in runoff("inspect", model).stdout
 
 
+def test_inspect_says_whether_native_can_run_a_model(runoff, tmp_path):
+    assert runoff.result("inspect", DIGITS)["native_runs"] is True
+    kind = (FLOAT, [1] * 6)
+    nodes = [node("Conv", ["x", "x"], ["y"])]
+    model = save_model(tmp_path / "wide.onnx", nodes, {"x": kind}, {"y": kind})
+    assert runoff.result("inspect", model)["native_runs"] is False
+    assert 'cannot run it: Conv "y"' in runoff("inspect", model).stdout
+    nodes = [node("NonZero", ["x"], ["z"]), node("Cast", ["z"], ["y"], to=FLOAT)]
+    model = save_model(tmp_path / "open.onnx", nodes, {"x": kind}, {"y": (FLOAT, None)})
+    assert runoff.result("inspect", model)["native_runs"] is None
+
+
 def test_doctor_starts_each_runtime(runoff):
     *runtimes, remote = runoff.result("doctor")["runtimes"]
     assert (remote["name"], remote["ready"]) == ("remote", True)

@@ -1,5 +1,5 @@
 // Runs ONNX's node tests on the engine, and prints a line for each: its name, then pass, refused,
-// wrong or error, and then why. With --operators it prints the table in docs/operators.md.
+// random, wrong or error, and then why. With --operators it prints the table in docs/operators.md.
 #include <iostream>
 #include <set>
 
@@ -11,6 +11,11 @@
 namespace runoff::conformance {
 namespace {
 
+bool draws_at_random(const Model& model) {
+  return std::ranges::any_of(model.graph.nodes,
+                             [](const Node& node) { return node.op_type.starts_with("Random"); });
+}
+
 std::string run_case(const Path& folder, const engine::Options& options) {
   const Model model = read_onnx(folder / "model.onnx");
   engine::Engine engine(model, options);
@@ -21,6 +26,10 @@ std::string run_case(const Path& folder, const engine::Options& options) {
     const auto want = read_data(set / "output", model.graph.outputs);
     for (size_t slot = 0; slot < want.size(); ++slot) {
       if (const std::string found = difference(got.at(slot), want[slot]); !found.empty()) {
+        if (draws_at_random(model) &&
+            std::get<Tensor>(got[slot]).type() == std::get<Tensor>(want[slot]).type()) {
+          return "random\tthe expected values are one draw of NumPy's generator";
+        }
         return text("wrong\toutput {}: {}", slot, found);
       }
     }

@@ -63,9 +63,11 @@ TEST(Engine, TakesWeightsThatArriveAsInputs) {
 
 TEST(Engine, NamesEveryOperatorThatItLacks) {
   Network network;
-  network.output(network.node("Hardmax", {network.node("Det", {network.input({2, 2})})}));
-  EXPECT_EQ(missing_operators(network.model), (Names{"Det", "Hardmax"}));
-  EXPECT_TRUE(fails_with<UnsupportedError>("Det and Hardmax", [&] { network.load(); }));
+  network.output(
+      network.node("StringSplit", {network.node("ImageDecoder", {network.input({2, 2})})}));
+  EXPECT_EQ(missing_operators(network.model), (Names{"ImageDecoder", "StringSplit"}));
+  EXPECT_TRUE(
+      fails_with<UnsupportedError>("ImageDecoder and StringSplit", [&] { network.load(); }));
 }
 
 TEST(Engine, RefusesWhatItCannotDoBeforeTheFirstRun) {
@@ -74,36 +76,10 @@ TEST(Engine, RefusesWhatItCannotDoBeforeTheFirstRun) {
     std::ranges::transform(network.samples, std::back_inserter(types), &Tensor::type);
     return fails_with<UnsupportedError>(words, [&] { network.load()->prepare(types); });
   };
-  Network reshape;
-  reshape.output(reshape.node("Reshape", {reshape.input({4}), reshape.input(integers({2, 2}))}));
-  EXPECT_TRUE(refuses(reshape, "Reshape \"v2\": the output's shape depends on the data"));
-
-  Network indices;
-  indices.output(indices.node("MaxPool", {indices.input({1, 1, 4})}, {{"kernel_shape", Shape{2}}}));
-  indices.model.graph.nodes[0].outputs.emplace_back("indices");
-  EXPECT_TRUE(refuses(indices, "implemented with 1 output"));
-
-  Network doubles;
-  const std::string image = doubles.input(counting(DType::float64, {1, 1, 2}));
-  doubles.output(doubles.node("Conv", {image, image}));
-  EXPECT_TRUE(refuses(doubles, "not float64"));
-
-  for (const auto& [name, value] :
-       Attributes{{"mode", "cubic"},
-                  {"antialias", 1},
-                  {"coordinate_transformation_mode", "tf_crop_and_resize"},
-                  {"keep_aspect_ratio_policy", "not_larger"}}) {
-    Network resize;
-    resize.output(
-        resize.node("Resize", {resize.input({4}), "", "", resize.integers({2})}, {{name, value}}));
-    EXPECT_TRUE(refuses(resize, name));
-  }
-
-  Network transposed;
-  transposed.output(transposed.node("ConvTranspose",
-                                    {transposed.input({1, 1, 4}), transposed.weight({1, 1, 2})},
-                                    {{"output_shape", Shape{5}}}));
-  EXPECT_TRUE(refuses(transposed, "output_shape"));
+  Network wide;
+  const Shape cell(6, 1);
+  wide.output(wide.node("Conv", {wide.input(cell), wide.weight(cell)}));
+  EXPECT_TRUE(refuses(wide, "Conv \"v2\""));
 
   Network training;
   const Tensor yes = Tensor::of(DType::boolean, {}, Shape{1});

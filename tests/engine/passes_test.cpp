@@ -39,8 +39,8 @@ TEST(Folding, LetsAFastKernelPackComputedWeights) {
 
 TEST(Folding, LeavesAHugeBroadcastToTheRun) {
   Network network;
-  network.output(network.node("Add", {network.weight({600, 1}), network.weight({1, 600})}));
-  EXPECT_THAT(work_of(network), ElementsAre("elementwise"));
+  network.output(network.node("Add", {network.weight({4200, 1}), network.weight({1, 4200})}));
+  EXPECT_THAT(network.methods(), ElementsAre("elementwise"));
 }
 
 TEST(Pruning, DropsWhatNoOutputNeeds) {

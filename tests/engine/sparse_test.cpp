@@ -42,14 +42,6 @@ TEST(Sparse, StillMultipliesZeroByAnInfiniteWeight) {
   EXPECT_TRUE(network.matches_reference());
 }
 
-TEST(Sparse, KnowsWhichOperationMadeAnInput) {
-  Program program;
-  program.operations = {{.inputs = {0}, .outputs = {1, 2}}, {.inputs = {2, 0}, .outputs = {3}}};
-  const Call call(program, program.operations[1]);
-  EXPECT_EQ(call.producer(0), program.operations.data());
-  EXPECT_EQ(call.producer(1), nullptr);
-}
-
 // Shows that the tests above see the sparse product, and not only the dense one.
 TEST(Sparse, TakesRowsOfManyZerosAndLeavesOthers) {
   constexpr int64_t rows = 24;

@@ -226,6 +226,92 @@ def newest():
     yield use("Swish", floats(3, 7), alpha=1.7)
 
 
+def in_opset_7():
+    values, image = floats(3, 4, 5), floats(2, 4, 6, 6)
+    for op_type in ("Softmax", "LogSoftmax", "Hardmax"):
+        yield use(op_type, values)
+        yield use(op_type, values, axis=2)
+    for kind in ("L1", "L2", "LogSumExp", "SumSquare", "Sum", "Prod", "Min"):
+        yield use(f"Reduce{kind}", values, axes=[0, 2], keepdims=0)
+    yield use("TopK", values, k=2, axis=1, outputs=2)
+    yield use("Clip", values, min=-0.5)
+    yield use("Pad", values, pads=[0, 1, 2, 1, 0, 1], mode="reflect")
+    yield use("Upsample", image, scales=[1.0, 1.0, 2.0, 3.0], mode="linear")
+    yield use("Sum", values, values, values)
+    yield use("Tile", values, ints(2, 1, 3))
+    yield use("LRN", image, size=3, alpha=0.1)
+    yield use("LpPool", image, kernel_shape=[2, 3], p=3)
+    yield use("LpNormalization", values, axis=1, p=1)
+    yield use("InstanceNormalization", image, floats(4), floats(4))
+    yield use("DepthToSpace", image, blocksize=2)
+    yield use("SpaceToDepth", image, blocksize=3)
+    yield use("MaxRoiPool", image, np.float32([[1, 0, 1, 4, 5]]), pooled_shape=[2, 2])
+    yield use("Gemm", floats(5, 3), floats(5, 4), floats(3, 4), transA=1, alpha=0.5, beta=2.0)
+    yield use("ConvTranspose", image, floats(4, 2, 3, 3), strides=[2, 2], auto_pad="SAME_UPPER")
+    yield use("MaxPool", image, kernel_shape=[2, 2])
+
+
+def in_opset_10():
+    values, image = floats(3, 4, 5), floats(2, 4, 6, 6)
+    boxes = np.float32([[0.5, 1, 4, 5.5], [2, 2, 2.2, 2.1], [-1, 3, 8, 9]])
+    for mode in ("avg", "max"):
+        yield use("RoiAlign", image, boxes, ints(1, 0, 1), output_height=2, mode=mode)
+    yield use("TopK", values, ints(3), outputs=2)
+    yield use("Scatter", floats(3, 4), ints([1, 0], [2, 3]), floats(2, 2), axis=1)
+    yield use("OneHot", ints(0, 2, 7), np.int64(4), np.float32([1, 5]), axis=0)
+    yield use("Compress", values, np.array([True, False, True]), axis=1)
+    yield use("NonZero", values > 1)
+    yield use("ReverseSequence", values, ints(1, 3, 2, 3))
+    yield use("MeanVarianceNormalization", image)
+    yield use("MaxPool", image, kernel_shape=[2, 2], storage_order=1, outputs=2)
+    corners = np.sort(abs(floats(1, 30, 2, 2)), axis=2).reshape(1, 30, 4)
+    yield use("NonMaxSuppression", corners, floats(1, 2, 30), ints(9), np.float32([0.2]))
+
+
+def recurrent():
+    for op_type, gates, outputs in (("RNN", 1, 2), ("GRU", 3, 2), ("LSTM", 4, 3)):
+        for direction, ways in (("forward", 1), ("reverse", 1), ("bidirectional", 2)):
+            weights = [floats(ways, gates * 5, size) / 3 for size in (4, 5)]
+            rest = floats(ways, gates * 10), np.int32([6, 2, 4]), floats(ways, 3, 5)
+            shared = dict(outputs=outputs, hidden_size=5, direction=direction)
+            yield use(op_type, floats(6, 3, 4), *weights, *rest, **shared)
+            yield use(op_type, floats(6, 3, 4), *weights, clip=0.8, **shared)
+    weights = floats(1, 15, 4), floats(1, 15, 5), floats(1, 30)
+    yield use("GRU", floats(2, 1, 4), *weights, outputs=2, hidden_size=5, linear_before_reset=1)
+
+
+def quantised():
+    step, middle = np.float32(0.03), np.uint8(120)
+    image, scales = whole(np.uint8, 1, 4, 6, 6), abs(floats(4)) / 100 + 0.01
+    yield use("QuantizeLinear", floats(2, 4, 3), scales, whole(np.int8, 4))
+    yield use("DequantizeLinear", image, scales, whole(np.uint8, 4))
+    yield use("DynamicQuantizeLinear", floats(5, 7), outputs=3)
+    yield use("ConvInteger", image, whole(np.uint8, 3, 4, 3, 3), middle, pads=[1, 0, 1, 1])
+    yield use("MatMulInteger", image, whole(np.uint8, 6, 5), middle, whole(np.uint8, 5))
+    filters = whole(np.uint8, 4, 2, 3, 3), scales, np.uint8(50)
+    after = np.float32(0.5), middle, whole(np.int32, 4)
+    yield use("QLinearConv", image, step, np.uint8(50), *filters, *after, group=2)
+
+
+def in_opset_17():
+    values, image = floats(3, 4, 5), floats(2, 4, 6, 5)
+    for mode in ("bilinear", "nearest", "bicubic"):
+        for padding in ("zeros", "border", "reflection"):
+            yield use("GridSample", image, floats(2, 3, 4, 2), mode=mode, padding_mode=padding)
+    yield use("LayerNormalization", values, floats(4, 5), floats(4, 5), axis=1, outputs=3)
+    yield use("Einsum", values, floats(3, 5, 2), equation="bij,bjk->kib")
+    yield use("Einsum", floats(2, 4, 4), equation="...ii")
+    yield use("Einsum", values, floats(5), floats(4, 2), equation="abc,c,bd")
+    yield use("CumSum", whole(np.int64, 3, 4) * 2**50, np.int64(1), exclusive=1, reverse=1)
+    yield use("Trilu", values, np.int64(-1), upper=0)
+    yield use("GatherND", values, ints([[1]], [[-1]], [[0]]), batch_dims=1)
+    yield use("ScatterND", values, ints([1, 2], [1, 2]), floats(2, 5), reduction="add")
+    yield use("Unique", whole(np.int64, 40) // 20, sorted=0, outputs=4)
+    yield use("Resize", image, None, None, ints(2, 4, 9, 3), mode="cubic", exclude_outside=1)
+    yield use("DFT", floats(2, 6, 1), onesided=1)
+    yield use("MatMul", values.astype(np.float64), floats(5, 2).astype(np.float64))
+
+
 def build(uses, opset):
     """One model with all the uses side by side, and its inputs."""
     nodes, weights, feeds = [], [], {}
@@ -262,6 +348,11 @@ OPSETS = {
     with_lists_as_attributes: 9,
     with_lists_as_inputs: 19,
     newest: 24,
+    in_opset_7: 7,
+    in_opset_10: 10,
+    recurrent: 14,
+    quantised: 13,
+    in_opset_17: 17,
 }
 GROUPS = {group.__name__: build(list(group()), opset) for group, opset in OPSETS.items()}
 

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "engine/engine.h"
-#include "engine/passes/passes.h"
 #include "formats/encode.h"
 #include "formats/onnx.h"
 #include "fuzz/seeded.h"
@@ -13,7 +12,8 @@ namespace {
 
 using namespace encode;
 
-constexpr int64_t most_elements = 4096;
+// A valid model may take any time and memory, so only those with small values get far.
+constexpr engine::Limits limits{.elements = 4096, .iterations = 50};
 
 std::string floats(const std::string& name, const Shape& shape) {
   return weight(
@@ -36,15 +36,47 @@ std::string integer(const std::string& name, int64_t value) {
   return attribute(name, number(3, value));
 }
 
-// A valid model may take any time and memory, so only those with small values are run.
-bool is_small(const Model& model, const std::vector<TensorType>& inputs) {
-  engine::Program program = engine::lower(model);
-  engine::infer_and_fold(program, inputs);
-  return std::ranges::all_of(program.values, [](const engine::Value& value) {
-    Shape shape = value.type.shape;
-    std::ranges::replace(shape, 0, 1);
-    return element_count(shape) <= most_elements;
-  });
+std::string graph(const std::string& name, const std::string& content) {
+  return attribute(name, field(6, content));
+}
+
+std::string transformer_block() {
+  const std::string order = list("perm", {0, 2, 1, 3});
+  return model(input(value("x", DType::float32, {"batch", "3", "16"})) + floats("w", {16, 16}) +
+               floats("b", {16}) + floats("m", {3, 3}) + integers("h", {0, 3, 2, 8}) +
+               integers("j", {0, 3, 16}) + node("LayerNormalization", {"x", "b", "b"}, "n") +
+               node("MatMul", {"n", "w"}, "p") + node("Reshape", {"p", "h"}, "r") +
+               node("Transpose", {"r"}, "q", order) +
+               node("Transpose", {"r"}, "k", list("perm", {0, 2, 3, 1})) +
+               node("MatMul", {"q", "k"}, "s") + node("Add", {"s", "m"}, "a") +
+               node("Softmax", {"a"}, "e") + node("MatMul", {"e", "q"}, "o") +
+               node("Transpose", {"o"}, "t", order) + node("Reshape", {"t", "j"}, "u") +
+               node("Erf", {"u"}, "y"));
+}
+
+std::string loop() {
+  const std::string body = input(value("i", DType::int64, {})) +
+                           input(value("go", DType::boolean, {})) +
+                           input(value("v", DType::float32, {""})) +
+                           node("Concat", {"v", "x"}, "w", integer("axis", 0)) +
+                           output(field(1, "go")) + output(field(1, "w"));
+  return model(input(value("x", DType::float32, {"batch"})) + integers("3", {3}) +
+               node("Loop", {"3", "", "x"}, "l", graph("body", body)) +
+               node("NonZero", {"l"}, "z") + node("Gather", {"l", "z"}, "y"));
+}
+
+// Small numbers, which also serve as indices and sizes.
+engine::Datum make_input(const ValueInfo& declared) {
+  TensorType type{declared.dtype};
+  for (const Dimension& dimension : declared.dimensions.value_or(std::vector<Dimension>())) {
+    type.shape.push_back(dimension.known() ? dimension.size : 2);
+  }
+  limits.check(type);
+  std::vector<int64_t> values(element_count(type.shape));
+  std::ranges::generate(values, [next = 0]() mutable { return ++next % 3; });
+  const Tensor tensor = is_plain(type.dtype) ? Tensor::of(type.dtype, type.shape, values)
+                                             : Tensor(type.dtype, type.shape);
+  return declared.kind == "sequence" ? engine::Datum(engine::Sequence{tensor, tensor}) : tensor;
 }
 
 }  // namespace
@@ -55,6 +87,8 @@ std::vector<std::string> fuzz_seeds() {
   const std::string window = pads + list("kernel_shape", {2, 3}) + list("strides", {2, 1}) +
                              list("dilations", {1, 1}) + integer("ceil_mode", 0);
   return {
+      transformer_block(),
+      loop(),
       model(image + floats("w", {3, 2, 2, 3}) + floats("b", {3}) + floats("m", {2, 3}) +
             node("Conv", {"x", "w", "b"}, "c", window) +
             node("BatchNormalization", {"c", "b", "b", "b", "b"}, "n") + node("Relu", {"n"}, "r") +
@@ -98,30 +132,23 @@ std::vector<std::string> fuzz_seeds() {
 
 void fuzz(Bytes bytes) {
   const Model model = parse_onnx(bytes);
-  std::vector<TensorType> types;
-  for (const ValueInfo& declared : model.graph.inputs) {
-    types.push_back({declared.dtype});
-    for (const Dimension& dimension : declared.dimensions.value_or(std::vector<Dimension>())) {
-      types.back().shape.push_back(dimension.known() ? dimension.size : 2);
-    }
-  }
+  std::vector<engine::Datum> inputs;
+  std::ranges::transform(model.graph.inputs, std::back_inserter(inputs), make_input);
   static const std::vector<std::string> sets = engine::instruction_sets();
   const std::array<std::string, 4> methods{"", "winograd2", "winograd4", "winograd6"};
   engine::Engine fast(model, {.instruction_set = sets[bytes.size() % sets.size()],
-                              .convolution = methods[bytes.size() / sets.size() % methods.size()]});
-  if (!is_small(model, types)) {
-    return;
+                              .convolution = methods[bytes.size() / sets.size() % methods.size()],
+                              .limits = limits});
+  const std::vector<engine::Datum> got = fast.evaluate(inputs);
+  engine::Engine plain(model, {.reference_only = true, .limits = limits});
+  const std::vector<engine::Datum> want = plain.evaluate(inputs);
+  require(std::ranges::equal(got, want, {}, &engine::Datum::index, &engine::Datum::index));
+  for (size_t slot = 0; slot < got.size(); ++slot) {
+    if (const auto* tensor = std::get_if<Tensor>(&got[slot])) {
+      require(tensor->type() == std::get<Tensor>(want[slot]).type());
+      require(as_text(tensor->clone().bytes()) == as_text(tensor->bytes()));
+    }
   }
-  std::vector<Tensor> inputs;
-  inputs.reserve(types.size());
-  for (const TensorType& type : types) {
-    inputs.emplace_back(type.dtype, type.shape);
-  }
-  const std::vector<Tensor>& got = fast.run(inputs);
-  engine::Engine plain(model, {.reference_only = true});
-  const std::vector<Tensor>& want = plain.run(inputs);
-  require(std::ranges::equal(got, want, {}, &Tensor::type, &Tensor::type));
-  std::ranges::for_each(got, read_all);
 }
 
 }  // namespace runoff
