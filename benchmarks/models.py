@@ -125,7 +125,7 @@ def shape_options(name: str) -> list[str]:
     if name not in MINILM:
         return []
     inputs = ("input_ids", "attention_mask", "token_type_ids")
-    return [f"--shape={each}=1x{MINILM[name]}" for each in inputs]
+    return [f"--shape={each}:1x{MINILM[name]}" for each in inputs]
 
 
 def model_file(name: str) -> Path:

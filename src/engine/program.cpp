@@ -18,6 +18,12 @@ Shape stored_shape(Shape shape, Layout layout) {
   return shape;
 }
 
+std::string blame(const Node& node, std::string_view message) {
+  constexpr int64_t most_nodes = 4;
+  const bool is_full = std::ranges::count(message, '"') >= 2 * most_nodes;
+  return is_full ? std::string(message) : text("{}: {}", node.describe(), message);
+}
+
 bool Operation::is(std::string_view op_type) const {
   return definition != nullptr && definition->name == op_type;
 }

@@ -141,15 +141,18 @@ struct Subgraph {
   size_t first_capture = 0;
 };
 
+// The node's name and then the message, unless that names many inner nodes already.
+std::string blame(const Node& node, std::string_view message);
+
 // Calls `work`, and puts the node's name before the message of what it throws.
 template <class Work>
 auto blaming(const Node& node, Work&& work) {
   try {
     return work();
   } catch (const InputError& error) {
-    throw InputError("{}: {}", node.describe(), error.what());
+    throw InputError("{}", blame(node, error.what()));
   } catch (const UnsupportedError& error) {
-    throw UnsupportedError("{}: {}", node.describe(), error.what());
+    throw UnsupportedError("{}", blame(node, error.what()));
   }
 }
 

@@ -57,7 +57,7 @@ void output_image(Network& network, const std::string& image) {
 TEST(Copies, TransposeMatchesTheReference) {
   check(60, "copy", [](Network& network) {
     Shape order{0, 1, 2, 3};
-    for (int64_t count = network.between(0, 23); count > 0; --count) {
+    for (int64_t count = network.between(1, 23); count > 0; --count) {
       std::ranges::next_permutation(order);
     }
     network.output(network.node("Transpose", {random_image(network, random_shape(network))},

@@ -59,7 +59,7 @@ def test_an_export_is_fused_and_passes_parity(runoff, tmp_path, name, dynamo):
 def test_optimums_minilm_is_fused_and_passes_parity(runoff, file):
     hub = importlib.import_module("huggingface_hub")
     path = hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}.onnx")
-    shapes = [f"--shape={name}=2x19" for name in ("input_ids", "attention_mask", "token_type_ids")]
+    shapes = [f"--shape={name}:2x19" for name in ("input_ids", "attention_mask", "token_type_ids")]
     assert runoff.result("check", path, "-r", "native", *shapes)["rows"]["native"]["status"] == "ok"
     methods = methods_of(path, "shape=2x19")
     assert (methods["attention"], methods["normalize"], methods["direct"]) == (6, 13, 36)

@@ -135,6 +135,42 @@ TEST(Reduction, MatchesTheReferenceAlongAnyNeighbouringAxes) {
   });
 }
 
+TEST(Arithmetic, BroadcastsAmongShortAxes) {
+  check_seeds(40, "elementwise", [](Network& network) {
+    const auto operand = [&] {
+      Shape shape{70, 3, 4, 5, 2};
+      std::ranges::replace_if(
+          shape, [&](int64_t) { return network.between(0, 2) == 0; }, 1);
+      return network.input(shape);
+    };
+    network.output(network.node("Sub", {operand(), operand()}));
+  });
+}
+
+TEST(Where, ChoosesBetweenATensorAndANumber) {
+  check_seeds(30, "elementwise", [](Network& network) {
+    const auto shape = [&] {
+      return Shape{network.chance() ? 1 : 3, network.chance() ? 1 : 50, network.chance() ? 1 : 37};
+    };
+    const std::string tensor = network.input(shape());
+    const std::string flags =
+        network.input(network.uniform(shape(), 0, 2).cast(DType::int32).cast(DType::boolean));
+    const std::string number = network.input(Shape{1});
+    network.output(network.node(
+        "Where", network.chance() ? Names{flags, tensor, number} : Names{flags, number, tensor}));
+  });
+}
+
+TEST(Streaming, AFewRowsMatchTheReference) {
+  check_seeds(40, "direct", [](Network& network) {
+    const int64_t depth = network.between(1, 700);
+    const int64_t columns = network.between(60, 600);
+    add_epilogue(network,
+                 network.node("MatMul", {network.input({network.between(1, 3), depth}),
+                                         scaled_weight(network, {depth, columns}, depth)}));
+  });
+}
+
 TEST(Shuffle, PadsRollsAndCutsWindowsInOneCopy) {
   check_seeds(30, "shuffle", [](Network& network) {
     const Speller speller{network};

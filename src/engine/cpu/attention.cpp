@@ -30,9 +30,17 @@ class Attender {
            sizes_.items * parts_ < tasks_per_thread * threads) {
       ++parts_;
     }
+    // A mask of the keys alone costs nothing as the start of the first product's sums.
+    if (std::vector<ScoreStep>& steps = attention_.steps;
+        !steps.empty() && steps[0].kind == ScoreStep::Kind::add &&
+        (steps[0].operand.strides[0] == 0 || sizes_.rows == 1)) {
+      key_mask_ = steps[0];
+      steps.erase(steps.begin());
+    }
     values_at_ = PackedMatrix::floats(sizes_.depth, sizes_.columns);
     scores_at_ = values_at_ + PackedMatrix::floats(sizes_.columns, attention_.value_size);
-    queries_at_ = scores_at_ + std::min(block_rows_, sizes_.rows) * score_stride_;
+    mask_at_ = scores_at_ + std::min(block_rows_, sizes_.rows) * score_stride_;
+    queries_at_ = mask_at_ + score_stride_;
   }
 
   Routine routine() const {
@@ -87,6 +95,7 @@ class Attender {
     const int64_t stride = attention_.output.strides[0];
     float* output = buffers.output<float>() + attention_.output.start(item);
     float* scores = scratch + scores_at_;
+    const Operand mask = stage_mask(buffers, item, scratch + mask_at_);
     const int64_t blocks = divide_up(all_rows.size(), block_rows_);
     const int64_t step =
         std::min(round_up(divide_up(all_rows.size(), blocks), tile_rows), block_rows_);
@@ -102,7 +111,7 @@ class Attender {
       copy_matrix(simd_, operand(0).from(first, 0), queries);
       scale(queries, {&attention_.factor, 0, true});
       keys.multiply({queries.data, queries.stride}, {0, sizes_.depth}, seen,
-                    {scores, score_stride_, rows.size(), score_stride_});
+                    {scores, score_stride_, rows.size(), score_stride_}, mask);
 
       std::array<float, most_block_rows> factors;
       weigh({buffers,
@@ -115,6 +124,16 @@ class Attender {
       values.multiply({scores, score_stride_}, seen, {0, value_size}, results);
       scale(results, {factors.data(), 1, true});
     }
+  }
+
+  Operand stage_mask(const Buffers& buffers, int64_t item, float* row) const {
+    if (!key_mask_) {
+      return {};
+    }
+    std::fill(row + sizes_.columns, row + score_stride_, 0.0F);
+    copy_matrix(simd_, Matrix::of(buffers.input<float>(key_mask_->slot), key_mask_->operand, item),
+                {row, 0, 1, sizes_.columns});
+    return {row};
   }
 
   void scale(Area area, Operand factors) const {
@@ -167,8 +186,8 @@ class Attender {
       simd_.add_to_scores({block.buffers.input<float>(step.slot) + start, down, across == 0},
                           scores);
     } else {
-      simd_.fill_scores(block.buffers.input<uint8_t>(step.slot) + start, {down, across},
-                        step.fills_where, step.number, scores);
+      simd_.fill_where(block.buffers.input<uint8_t>(step.slot) + start, {down, across},
+                       step.fills_where, step.number, scores);
     }
   }
 
@@ -178,9 +197,11 @@ class Attender {
   int64_t score_stride_ = 0;
   int64_t block_rows_ = 0;
   int64_t parts_ = 1;
+  std::optional<ScoreStep> key_mask_;
   // In a thread's scratch, which starts with the keys.
   int64_t values_at_ = 0;
   int64_t scores_at_ = 0;
+  int64_t mask_at_ = 0;
   int64_t queries_at_ = 0;
 };
 

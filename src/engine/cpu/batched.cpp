@@ -44,31 +44,41 @@ Area PackedMatrix::panel(int64_t column) const {
 }
 
 void PackedMatrix::multiply(Operand left, Range depth, Range columns, Area output,
-                            bool adds) const {
+                            Operand start) const {
   std::array<const float*, most_rows> sources;
   for (int64_t row = 0; row < output.rows; ++row) {
     sources[row] = left.data + row * left.stride;
   }
-  Product product{.sources = sources.data(),
-                  .offset = depth.first,
-                  .rows = output.rows,
-                  .depth = depth.size(),
-                  .epilogue = {.output_stride = output.stride, .residual_stride = output.stride}};
-  for (int64_t column = columns.first; column < columns.last; column += simd_.panel_columns) {
-    const Area weights = panel(column);
-    product.weights = weights.data + depth.first * weights.stride;
-    // Whole vectors are stored faster, where the output has room for them.
-    product.columns = std::min(weights.stride, output.columns - column);
-    product.epilogue.output = output.data + column;
-    product.epilogue.residual = adds ? output.data + column : nullptr;
-    simd_.multiply(product);
+  Epilogue epilogue{
+      .output = output.data, .output_stride = output.stride, .residual_stride = start.stride};
+  (start.stride == 0 ? epilogue.bias : epilogue.residual) = start.data;
+  // Short sums round less, and their part of a panel stays in L1.
+  const int64_t blocks = divide_up(depth.size(), block_depth);
+  for (int64_t block = 0; block < blocks; ++block) {
+    const Range part = part_of(depth.size(), blocks, block);
+    Product product{.sources = sources.data(),
+                    .offset = depth.first + part.first,
+                    .rows = output.rows,
+                    .depth = part.size()};
+    for (int64_t column = columns.first; column < columns.last; column += simd_.panel_columns) {
+      const Area weights = panel(column);
+      product.weights = weights.data + product.offset * weights.stride;
+      // Whole vectors are stored faster, where the output has room for them.
+      product.columns = std::min(weights.stride, output.columns - column);
+      product.epilogue = epilogue.from(0, column);
+      simd_.multiply(product);
+    }
+    epilogue = {.output = output.data,
+                .output_stride = output.stride,
+                .residual = output.data,
+                .residual_stride = output.stride};
   }
 }
 
 namespace {
 
 // A block of the right side stays in L2 beside the rows that pass it.
-constexpr int64_t block_depth = 256;
+constexpr int64_t block_depth = PackedMatrix::block_depth;
 constexpr int64_t block_columns = 128;
 constexpr int64_t block_floats = block_depth * block_columns;
 
@@ -121,7 +131,8 @@ class Batched {
       }
       PackedMatrix(simd_, right.from(depth.first, columns.first), depth.size(), columns.size(),
                    scratch)
-          .multiply(dense, {0, depth.size()}, {0, columns.size()}, target, block > 0);
+          .multiply(dense, {0, depth.size()}, {0, columns.size()}, target,
+                    block == 0 ? Operand() : Operand{target.data, stride});
     }
   }
 

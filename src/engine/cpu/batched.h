@@ -45,6 +45,8 @@ class PackedMatrix {
   // The most rows of a left side.
   static constexpr int64_t most_rows = 32 * tile_rows;
 
+  static constexpr int64_t block_depth = 256;
+
   static int64_t floats(int64_t depth, int64_t columns) {
     return depth * round_up(columns, max_panel_columns);
   }
@@ -52,7 +54,9 @@ class PackedMatrix {
 
   // Multiplies `left` by these rows of the matrix, and these columns from the start of a panel on.
   // `left` and `output` have as many columns as the matrix has rows and columns.
-  void multiply(Operand left, Range depth, Range columns, Area output, bool adds = false) const;
+  // The results start as `start`, if that is set: one row for all if its stride is 0, which is
+  // then padded to whole vectors.
+  void multiply(Operand left, Range depth, Range columns, Area output, Operand start = {}) const;
 
  private:
   Area panel(int64_t column) const;

@@ -64,6 +64,8 @@ struct Convolution {
   // then 3x3 of stride 1 with a padding of 1, on one group of many channels.
   bool doubles_input = false;
   bool is_minor = false;  // See Operation.
+  // Whether the rows are a sequence, for any length of which the packed weights must be the same.
+  bool is_matrix = false;
   // However much it saves, one layer must not dominate the memory of a whole model.
   int64_t most_added_bytes = int64_t{64} << 20U;
 

@@ -172,9 +172,31 @@ class Direct {
     panels.first +=
         geometry_.sparse.multiply(sources, pixels.size(), panels, epilogue,
                                   reinterpret_cast<std::byte*>(scratch) + geometry_.table_bytes);
+    panels.first += stream(sources, pixels.size(), panels, epilogue);
     for (int64_t panel = panels.first; panel < panels.last; ++panel) {
       multiply(sources, pixels, geometry_.panels[panel], epilogue);
     }
+  }
+
+  // Returns how many of the panels it took.
+  int64_t stream(const float* const* sources, int64_t rows, Range panels,
+                 const Epilogue& epilogue) const {
+    const int64_t width = simd_.panel_columns;
+    if (rows > most_streamed_rows || problem_.groups > 1 || geometry_.segments > 1 ||
+        geometry_.panels.widest() != width) {
+      return 0;
+    }
+    const int64_t count = std::min(panels.last, problem_.filters / width) - panels.first;
+    if (count <= 0 || geometry_.panels[0].paired_vectors > 0) {
+      return 0;
+    }
+    simd_.multiply_streams({.sources = sources,
+                            .rows = rows,
+                            .depth = depth_,
+                            .weights = weights_->data() + panels.first * width * depth_,
+                            .columns = count * width,
+                            .epilogue = epilogue.from(0, panels.first * width)});
+    return count;
   }
 
   void stage_lines(const float* input, Range lines, float* staged) const {

@@ -1,9 +1,13 @@
 // The activations and the arithmetic that fusion left alone. They keep the layout that they find.
+#include <utility>
+
+#include "base/strided.h"
 #include "engine/cpu/kernels.h"
 #include "engine/cpu/loops.h"
 #include "engine/cpu/simd.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
+#include "engine/strided.h"
 
 namespace runoff::engine::cpu {
 namespace {
@@ -84,12 +88,81 @@ Arithmetic arithmetic_of(const Operation& operation) {
   return leak;
 }
 
+// For an operand that repeats along some of the last axes, when what is left to run along is
+// shorter than a vector, as with pairs of coordinates. It is written out for a block of those axes.
+class BlockArithmetic {
+ public:
+  static constexpr int64_t most_floats = 512;
+
+  // The block has the axes from `first` on. The output is dense.
+  BlockArithmetic(const Call& call, const std::array<Shape, 2>& strides, size_t first,
+                  const Simd& simd)
+      : simd_(simd), kind_(arithmetic_of(call.operation())) {
+    const Shape& shape = call.output().type.shape;
+    blocks_ = ops::span_of(shape, 0, first);
+    for (const size_t slot : {0, 1}) {
+      Side& side = sides_[slot];
+      side.blocks =
+          Strided::of(ops::sizes_of(shape, 0, first), strides[slot]).stack(0).value_or(Stack());
+      StridedWalk<1>(ops::sizes_of(shape, first, shape.size()),
+                     {ops::sizes_of(strides[slot], first, shape.size())})
+          .each([&](int64_t index, const auto& offset) {
+            side.offsets.push_back(offset[0]);
+            side.is_dense = side.is_dense && offset[0] == index;
+          });
+    }
+  }
+
+  void operator()(const Buffers& buffers) const {
+    const int64_t size = std::ssize(sides_[0].offsets);
+    for_ranges(*buffers.pool, blocks_, static_cast<double>(blocks_ * size), [&](Range range) {
+      std::array<std::array<float, most_floats>, 2> copies;
+      std::array<const float*, 2> copied{};
+      const auto operand = [&](size_t slot, int64_t block) {
+        const Side& side = sides_[slot];
+        const float* source = buffers.input<float>(slot) + side.blocks.start(block);
+        if (!side.is_dense && std::exchange(copied[slot], source) != source) {
+          std::ranges::transform(side.offsets, copies[slot].begin(),
+                                 [&](int64_t offset) { return source[offset]; });
+        }
+        return Operand{side.is_dense ? source : copies[slot].data()};
+      };
+      for (int64_t block = range.first; block < range.last; ++block) {
+        simd_.combine(kind_, operand(0, block), operand(1, block),
+                      {buffers.output<float>() + block * size, 0, 1, size});
+      }
+    });
+  }
+
+ private:
+  struct Side {
+    Stack blocks;
+    std::vector<int64_t> offsets;
+    bool is_dense = true;
+  };
+
+  const Simd& simd_;
+  Arithmetic kind_;
+  int64_t blocks_ = 0;
+  std::array<Side, 2> sides_;
+};
+
 Routine prepare_arithmetic(const Call& call, const Target& target) {
   const Shape& shape = call.output().type.shape;
   const auto strides = [&](size_t slot) {
     return ops::broadcast_strides(call.shape(slot), shape, call.input(slot).strides());
   };
   const Loops loops(shape, {call.output().strides(), strides(0), strides(1)});
+  size_t first = shape.size();
+  while (first > 0 &&
+         ops::span_of(shape, first - 1, shape.size()) <= BlockArithmetic::most_floats) {
+    --first;
+  }
+  const int64_t lanes = target.simd.lanes;
+  if (loops.columns().size < lanes && call.output().layout == Layout::standard &&
+      ops::span_of(shape, first, shape.size()) > lanes) {
+    return {BlockArithmetic(call, {strides(0), strides(1)}, first, target.simd), "elementwise"};
+  }
   const Kernel kernel = [kind = arithmetic_of(call.operation()), loops,
                          &simd = target.simd](const Buffers& buffers) {
     loops.each(*buffers.pool, [&](const Loops::Part& part) {

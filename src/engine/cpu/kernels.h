@@ -18,6 +18,8 @@ inline Layouts standard_layouts(const Call& /*call*/) {
 extern const FastKernel attention;
 // batched.cpp
 extern const FastKernel batched_product;
+// choice.cpp
+extern const FastKernel choice;
 // convolution.cpp
 extern const FastKernel convolution;
 // copy.cpp

@@ -68,6 +68,7 @@ Routine prepare(const Call& call, const Target& target) {
                   .filter_stride = transposed ? depth : 1,
                   .channel_stride = taps * depth_stride,
                   .tap_stride = depth_stride},
+      .is_matrix = true,
   };
   problem.apply(call.operation().fused, is_gemm ? call.node().get("alpha", 1.0F) : 1,
                 addend(call, columns));

@@ -30,7 +30,7 @@ Panels::Panels(const Convolution& convolution, int64_t rows, const Target& targe
   int64_t widest = target.simd.panel_columns;
   const int64_t row_tiles = divide_up(rows, tile_rows);
   // Below two vectors, the sums no longer cover the FMA's latency.
-  if (widest > 2 * lanes &&
+  if (widest > 2 * lanes && !convolution.is_matrix &&
       row_tiles * groups_ * divide_up(filters_, widest) < target.pool.threads()) {
     widest /= 2;
   }

@@ -55,6 +55,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"Tanh", &cpu::activation},
     {"Transpose", &cpu::selection},
     {"Upsample", &cpu::resize},
+    {"Where", &cpu::choice},
 });
 
 }  // namespace

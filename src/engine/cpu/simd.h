@@ -91,6 +91,7 @@ struct SparseProduct {
 // and one broadcast fill 15 of AVX2's 16 registers; with four, they fill 29 of the 32 that AVX-512
 // and NEON have. Either way the sums cover the FMA's latency on two ports.
 inline constexpr int64_t tile_rows = 6;
+inline constexpr int64_t most_streamed_rows = 3;
 // Of any instruction set.
 inline constexpr int64_t max_panel_columns = 64;
 
@@ -224,6 +225,8 @@ struct Simd {
   double multiplies_per_cycle;
 
   void (*multiply)(const Product&);
+  // For a few rows of one segment with a bias, and any number of the widest panels, in their order.
+  void (*multiply_streams)(const Product&);
   void (*multiply_sparse)(const SparseProduct&);
   // Writes the words of SparseProduct::marks for one segment, and returns how many bits are set.
   int64_t (*mark_nonzeros)(const float* values, int64_t count, uint64_t* marks,
@@ -239,6 +242,9 @@ struct Simd {
   void (*activate)(const Activation&, const Operand& input, const Operand& addend,
                    const Area& output);
   void (*combine)(Arithmetic, Operand left, Operand right, Area output);
+  // Where a flag equals `where`. The flags' strides are down and across, which is 0 or 1.
+  void (*fill_where)(const uint8_t* flags, std::array<int64_t, 2> strides, bool where, float filler,
+                     Area target);
   // One row: the bias plus a weighted sum of the rows of `planes`.
   void (*mix_planes)(Operand planes, std::span<const float> weights, float bias, Area output);
   // Down each column. The input has the output's stride.
@@ -247,10 +253,8 @@ struct Simd {
   double (*reduce_line)(Arithmetic arithmetic, const float* values, int64_t count);
   // Each row. The input has the output's stride.
   void (*normalize)(const float* input, Normalization rule, Area output);
-  // These three may read and write a row of scores up to the end of its last vector.
+  // These two may read and write a row of scores up to the end of its last vector.
   void (*add_to_scores)(Operand addend, Area scores);
-  void (*fill_scores)(const uint8_t* flags, std::array<int64_t, 2> strides, bool where,
-                      float filler, Area scores);
   // Makes each score e^(score - highest of its row), and sums each row. Minus infinity gives 0.
   void (*exponentiate)(Area scores, float* totals);
   // Each row is the sum of the next `count` shares, which are an even number.

@@ -231,6 +231,22 @@ void combine(Arithmetic arithmetic, Operand left, Operand right, Area output) {
   }
 }
 
+void fill_where(const uint8_t* flags, std::array<int64_t, 2> strides, bool where, float filler,
+                Area target) {
+  for (int64_t row = 0; row < target.rows; ++row) {
+    float* HWY_RESTRICT line = target.data + row * target.stride;
+    const uint8_t* HWY_RESTRICT own = flags + row * strides[0];
+    if (strides[1] == 0) {
+      std::fill_n(line, (*own != 0) == where ? target.columns : 0, filler);
+      continue;
+    }
+    for (int64_t column = 0; column < target.columns; ++column) {
+      const float value = line[column];
+      line[column] = (own[column] != 0) == where ? filler : value;
+    }
+  }
+}
+
 void mix_planes(Operand planes, std::span<const float> weights, float bias, Area output) {
   for (int64_t column = 0; column < output.columns; column += lanes) {
     const int64_t count = output.columns - column;

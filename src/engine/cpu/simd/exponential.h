@@ -68,15 +68,18 @@ HWY_INLINE void polynomial(const float (&coefficients)[Terms], const Vector (&x)
 inline constexpr float fraction_of_two[] = {0.00132647274F, 0.00967151297F, 0.0555073375F,
                                             0.240222421F,   0.693146978F,   1};
 
-// 2^x, for x from -127 to 127. From -126.5 down the result is 0.
+// 2^(factor * x), for an exponent from -127 to 127. From -126.5 down the result is 0.
 template <size_t Count>
-HWY_INLINE void raise_two(Vector (&x)[Count]) {
+HWY_INLINE void raise_two(Vector (&x)[Count], float factor = 1) {
   Vector shifted[Count];
   Vector f[Count];
   RUNOFF_UNROLL
   for (size_t index = 0; index < Count; ++index) {
-    shifted[index] = hn::Add(x[index], splat(rounder));
-    f[index] = hn::Sub(x[index], hn::Sub(shifted[index], splat(rounder)));
+    const auto plus = [&](Vector term) HWY_ATTR {
+      return factor == 1 ? hn::Add(x[index], term) : hn::MulAdd(x[index], splat(factor), term);
+    };
+    shifted[index] = plus(splat(rounder));
+    f[index] = plus(hn::Sub(splat(rounder), shifted[index]));
   }
   polynomial(fraction_of_two, f, x);
   RUNOFF_UNROLL

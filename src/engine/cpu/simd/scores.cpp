@@ -28,7 +28,7 @@ HWY_INLINE float highest_score(float* row, int64_t columns) {
 template <int64_t Rows>
 HWY_INLINE void exponentiate_rows(float* first, int64_t stride, int64_t columns, float* totals) {
   // Gives exactly zero.
-  constexpr float least_exponent = -127;
+  constexpr float least_exponent = -88;
   Vector sums[Rows];
   RUNOFF_UNROLL
   for (int64_t row = 0; row < Rows; ++row) {
@@ -39,9 +39,9 @@ HWY_INLINE void exponentiate_rows(float* first, int64_t stride, int64_t columns,
     RUNOFF_UNROLL
     for (int64_t row = 0; row < Rows; ++row) {
       const Vector below = hn::Sub(load(first + row * stride + column), splat(totals[row]));
-      values[row] = at_least(hn::Mul(below, splat(log2_e)), splat(least_exponent));
+      values[row] = at_least(below, splat(least_exponent));
     }
-    raise_two(values);
+    raise_two(values, log2_e);
     RUNOFF_UNROLL
     for (int64_t row = 0; row < Rows; ++row) {
       store(values[row], first + row * stride + column);
@@ -81,22 +81,6 @@ void add_to_scores(Operand addend, Area scores) {
     }
     if (const int64_t rest = scores.columns - whole; rest > 0) {
       store(hn::Add(load(line + whole), load(addend, row, whole, rest)), line + whole);
-    }
-  }
-}
-
-void fill_scores(const uint8_t* flags, std::array<int64_t, 2> strides, bool where, float filler,
-                 Area scores) {
-  for (int64_t row = 0; row < scores.rows; ++row) {
-    float* HWY_RESTRICT line = scores.data + row * scores.stride;
-    const uint8_t* HWY_RESTRICT own = flags + row * strides[0];
-    if (strides[1] == 0) {
-      std::fill_n(line, (*own != 0) == where ? scores.columns : 0, filler);
-      continue;
-    }
-    for (int64_t column = 0; column < scores.columns; ++column) {
-      const float score = line[column];
-      line[column] = (own[column] != 0) == where ? filler : score;
     }
   }
 }

@@ -130,6 +130,7 @@ HWY_INLINE Vector clamp(Vector value, const Clamp& bounds) {
 }
 
 void multiply(const Product& product);
+void multiply_streams(const Product& product);
 void multiply_sparse(const SparseProduct& product);
 int64_t mark_nonzeros(const float* values, int64_t count, uint64_t* marks, int64_t marks_stride);
 bool are_finite(std::span<const float> values);
@@ -146,8 +147,8 @@ void softmax(const float* input, Area output);
 double reduce_line(Arithmetic arithmetic, const float* values, int64_t count);
 void normalize(const float* input, Normalization rule, Area output);
 void add_to_scores(Operand addend, Area scores);
-void fill_scores(const uint8_t* flags, std::array<int64_t, 2> strides, bool where, float filler,
-                 Area scores);
+void fill_where(const uint8_t* flags, std::array<int64_t, 2> strides, bool where, float filler,
+                Area target);
 void exponentiate(Area scores, float* totals);
 void mix_pixels(const PixelShare* shares, int64_t count, Area output);
 void copy(Operand source, Area target);
