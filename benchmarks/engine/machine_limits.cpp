@@ -12,12 +12,16 @@ namespace {
 
 using engine::cpu::Simd;
 
+constexpr int64_t streamed_panels = 4;
+
 // Each thread multiplies `rows` rows by weights of its own, `repeats` times. Returns the best rate
 // of several tries, in weights per nanosecond.
 double weight_rate(const Simd& simd, engine::ThreadPool& pool, int64_t rows, int64_t depth,
                    int repeats) {
-  const int64_t weights = depth * simd.panel_columns;
-  const int64_t floats = weights + engine::cpu::tile_rows * simd.panel_columns;
+  const bool streams = rows == 1;
+  const int64_t columns = simd.panel_columns * (streams ? streamed_panels : 1);
+  const int64_t weights = depth * columns;
+  const int64_t floats = weights + rows * columns;
   const auto memory = os::allocate_pages(pool.threads() * floats * sizeof(float));
   auto* all = reinterpret_cast<float*>(memory.get());
   std::fill_n(all, pool.threads() * floats, 1.0F);
@@ -31,12 +35,12 @@ double weight_rate(const Simd& simd, engine::ThreadPool& pool, int64_t rows, int
     pool.run(pool.threads(), [&](int64_t task, int) {
       float* own = all + task * floats;
       for (int repeat = 0; repeat < repeats; ++repeat) {
-        simd.multiply({.sources = sources.data(),
+        (streams ? simd.multiply_streams : simd.multiply)({.sources = sources.data(),
                        .rows = rows,
                        .depth = depth,
                        .weights = own,
-                       .columns = simd.panel_columns,
-                       .epilogue = {own + weights, simd.panel_columns}});
+                       .columns = columns,
+                       .epilogue = {own + weights, columns, streams ? row.data() : nullptr}});
       }
     });
     const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
@@ -57,7 +61,7 @@ Limits measure_limits(const std::string& instruction_set, int threads) {
   constexpr int repeats = 5000;
   const int64_t columns = simd.panel_columns;
   return {2 * rows * weight_rate(simd, pool, rows, cached_floats / columns, repeats),
-          sizeof(float) * weight_rate(simd, pool, 1, uncached_floats / threads / columns, 1)};
+          sizeof(float) * weight_rate(simd, pool, 1, uncached_floats / threads / columns / streamed_panels, 1)};
 }
 
 }  // namespace runoff::benchmarks

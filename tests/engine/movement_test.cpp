@@ -60,7 +60,10 @@ TEST(Copies, TransposeMatchesTheReference) {
     for (int64_t count = network.between(1, 23); count > 0; --count) {
       std::ranges::next_permutation(order);
     }
-    network.output(network.node("Transpose", {random_image(network, random_shape(network))},
+    // Moving only axes of size 1 takes no copy.
+    Shape shape = random_shape(network);
+    std::ranges::replace(shape, 1, 2);
+    network.output(network.node("Transpose", {random_image(network, shape)},
                                 {{"perm", order}}));
   });
 }
