@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
-
 from harness import bench, print_heading, print_row
+from onnx import helper, numpy_helper
 
 WIDTH = 16
 

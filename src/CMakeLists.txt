@@ -11,7 +11,7 @@ add_subdirectory(runtimes)
 add_subdirectory(workload)
 add_subdirectory(worker)
 add_subdirectory(sources)
-runoff_layer(stats LINKS runoff_base dependency::boost_math)
+runoff_layer(stats LINKS runoff_base dependency::boost)
 runoff_layer(result LINKS runoff_graph runoff_os dependency::json)
 runoff_layer(race FOLDERS capacity compare
              LINKS runoff_result runoff_stats runoff_sources runoff_worker runoff_workload runoff_engine)
@@ -19,6 +19,7 @@ runoff_layer(report FOLDERS charts formats LINKS runoff_result runoff_stats runo
 runoff_layer(suite LINKS runoff_race dependency::toml)
 runoff_favour_build_time(runoff_stats runoff_result runoff_race runoff_report runoff_suite)
 add_subdirectory(serve)
+add_subdirectory(api)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(runoff ${cli_sources})
@@ -27,4 +28,3 @@ runoff_favour_build_time(runoff)
 # The commands' files use the same names.
 set_target_properties(runoff PROPERTIES UNITY_BUILD OFF
                                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS runoff)

@@ -34,6 +34,7 @@ runoff_test(stats runoff_stats)
 runoff_test(race runoff_race)
 runoff_test(suite runoff_suite)
 runoff_test(report runoff_report runoff_race)
+runoff_test(api runoff::engine runoff_os)
 
 add_subdirectory(conformance)
 

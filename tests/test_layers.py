@@ -21,12 +21,12 @@ LINES = [
     "result stats",
     "report race",
     "serve suite",
-    "cli",
+    "api cli",
 ]
 HEIGHT = {folder: height for height, line in enumerate(LINES) for folder in line.split()}
 
 LIBRARY_HEADER = re.compile(
-    r"(CLI|boost|fmt|hwy|nlohmann|protozero|stb|toml\+\+)/.*|(jerror|jpeglib|utf8proc|zlib)\.h"
+    r"(CLI|boost|fmt|hwy|nlohmann|protozero|runoff|stb|toml\+\+)/.*|(jerror|jpeglib|utf8proc|zlib)\.h"
 )
 STANDARD_HEADER = re.compile(r"(?!csignal$)[a-z_]+")
 # A standard header often declares the system's functions too, so calls are looked for as well.

@@ -3,11 +3,11 @@
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev libprotozero-dev
   libhwy-dev libboost-dev libtomlplusplus-dev libstb-dev libjpeg-dev libutf8proc-dev zlib1g-dev curl
   ca-certificates)
-test_packages=(libgtest-dev libgmock-dev python3 python3-venv git openssl)
+test_packages=(libgtest-dev libgmock-dev python3 python3-venv git openssl pkg-config)
 lint_packages=(clang-format clang-tidy)
 # OpenCV, which Ultralytics imports, needs libgl1.
 heavy_packages=(clang libclang-rt-dev libgl1 g++-aarch64-linux-gnu qemu-user chromium
-  openssh-client openssh-server)
+  openssh-client openssh-server ccache dpkg-dev file man-db zsh fish)
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 fail() { say "$*"; exit 2; }
@@ -87,4 +87,15 @@ find_onnxruntime_headers() {
     micromamba create -q -y -p "$prefix" -c conda-forge --no-deps 'onnxruntime-cpp=*=*cpu*' >&2
   fi
   export RUNOFF_ONNXRUNTIME_HEADERS=$headers
+}
+
+# For the tests of the .NET binding.
+find_dotnet() {
+  local prefix=$root/build/dotnet
+  ! have dotnet && have micromamba || return 0
+  if [[ ! -x $prefix/lib/dotnet/dotnet ]]; then
+    say "installing the .NET SDK from conda-forge"
+    micromamba create -q -y -p "$prefix" -c conda-forge dotnet-sdk >&2
+  fi
+  export DOTNET_ROOT=$prefix/lib/dotnet PATH=$prefix/lib/dotnet:$PATH
 }

@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PASSED = BUILD / "tidy" / "passed"
-INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
+INCLUDE = re.compile(r'^#\s*include (?:"|<(?=runoff/))([^">]+)', re.MULTILINE)
 # Clang refuses it.
 GCC_TUNING = re.compile(r" \S*-mtune-ctrl=\S+")
 
@@ -26,7 +26,13 @@ GCC_TUNING = re.compile(r" \S*-mtune-ctrl=\S+")
 def with_headers(file: Path, found: set[Path]) -> set[Path]:
     found.add(file)
     for name in INCLUDE.findall(file.read_text()):
-        for folder in (file.parent, ROOT / "src", ROOT / "tests", ROOT / "benchmarks"):
+        for folder in (
+            file.parent,
+            ROOT / "src",
+            ROOT / "tests",
+            ROOT / "benchmarks",
+            ROOT / "include",
+        ):
             header = folder / name
             if header.is_file() and header not in found:
                 with_headers(header, found)

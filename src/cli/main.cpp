@@ -1,6 +1,7 @@
 // The runoff program: a command, or one of its own workers.
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/manual.h"
 #include "os/interrupt.h"
 #include "runtimes/catalog.h"
 #include "serve/service.h"
@@ -39,10 +40,15 @@ int dispatch(const std::vector<std::string>& arguments) {
     suite::run_agent(run_bench);
     return exit_done;
   }
-  return parse_and_run({bench_command(), check_command(), profile_command(), capacity_command(),
-                        suite_command(), report_command(), compare_command(), export_command(),
-                        run_command(), serve_command(), inspect_command(), doctor_command()},
-                       arguments);
+  const std::vector commands{bench_command(),    check_command(),   profile_command(),
+                             capacity_command(), suite_command(),   report_command(),
+                             compare_command(),  export_command(),  run_command(),
+                             serve_command(),    inspect_command(), doctor_command()};
+  if (arguments.size() > 1 && arguments[1] == "manual") {
+    print(stdout, manual(commands, arguments.size() == 3 ? arguments[2] : ""));
+    return exit_done;
+  }
+  return parse_and_run(commands, arguments);
 }
 
 int complain(const std::string& message, int status) {

@@ -135,6 +135,22 @@ void parse_options(const std::function<void(Options&)>& define,
   }
 }
 
+CommandHelp help_of(const Command& command) {
+  CLI::App app;
+  Options options(app);
+  const Action keeps_targets = command.define(options);
+  CommandHelp help{command};
+  for (const CLI::Option* option : app.get_options()) {
+    const bool takes_value = !option->get_positional() && option->get_expected_max() > 0;
+    help.options.push_back({option->get_name(false, true),
+                            takes_value ? option->get_type_name() : "", option->get_description()});
+    if (option->get_positional()) {
+      help.options.back().names = option->get_name(true);
+    }
+  }
+  return help;
+}
+
 int parse_and_run(const std::vector<Command>& commands, const std::vector<std::string>& arguments) {
   CLI::App app("Finds the fastest correct way to run a model on this machine.", "runoff");
   app.formatter(std::make_shared<HelpFormatter>());

@@ -64,6 +64,14 @@ struct Command {
 void parse_options(const std::function<void(Options&)>& define,
                    const std::vector<std::string>& arguments);
 
+struct CommandHelp {
+  Command command;
+  // An operand's names do not start with a dash.
+  std::vector<Option> options;
+};
+
+CommandHelp help_of(const Command& command);
+
 // Throws InputError for bad usage.
 int parse_and_run(const std::vector<Command>& commands, const std::vector<std::string>& arguments);
 

@@ -15,6 +15,7 @@ constexpr const char* examples = R"(
   runoff run timm:resnet18.a1_in1k -i photos/
   runoff run model.onnx --task detect -i street.jpg --json boxes.json
   runoff run yolov8n.pt -i photos/ -o drawn/
+  runoff run result.json -i photos/             the winner of a race
   runoff run model.onnx -i x.npy
   runoff run model.onnx -r openvino -i samples/ -o outputs.npz
   runoff run model.onnx -i ids=ids.npy -i mask=mask.npy -o outputs.npz)";
@@ -162,6 +163,8 @@ int run_model(RunCommand& command) {
   check_targets(command);
   ConsoleProgress progress;
   const Subject subject = prepare_prediction(command.prediction, progress);
+  // A result has only now named its model.
+  check_targets(command);
   Publisher publisher(command, subject.workload, progress);
   predict(subject, command.prediction, std::bind_front(&Publisher::take, &publisher), progress);
   publisher.finish();
@@ -172,6 +175,8 @@ Action define(Options& options) {
   const auto command = std::make_shared<RunCommand>();
   PredictOptions& prediction = command->prediction;
   add_model_options(options, prediction.subject);
+  options.add_flag({"--trust", "", "Let a result name a program or Python code to run"},
+                   prediction.trust);
   add_input_options(options, prediction.subject);
   options.section("Runtime");
   options.add_repeatable(

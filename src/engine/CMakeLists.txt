@@ -4,6 +4,12 @@ runoff_layer(engine FOLDERS cpu ops passes LINKS runoff_graph runoff_os)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# The passes and the reference kernels are most of an embedding program's size.
+if(NOT RUNOFF_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  target_compile_options(runoff_engine PRIVATE $<$<CONFIG:Release>:-O2>)
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+endif()
+
 # Highway is header-only here, except that its assertions call into its library.
 if(RUNOFF_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   target_link_libraries(runoff_engine PRIVATE hwy)
@@ -27,6 +33,7 @@ function(runoff_instruction_set name target)
       "-mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec")
   endif()
   target_sources(runoff_engine PRIVATE $<TARGET_OBJECTS:runoff_simd_${name}>)
+  set_property(GLOBAL APPEND PROPERTY RUNOFF_SIMD_TARGETS runoff_simd_${name})
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -70,6 +70,11 @@ bool Builder::widen(const Operation& operation) {
     renamed_[operation.outputs[0]] = twins_[first];
     return true;
   }
+  // It asks whether the 16 bits overflowed, so it may not see the wider twin.
+  if (operation.is("IsInf")) {
+    renamed_[operation.outputs[0]] = add_again(operation, {cast(first, DType::float64)})[0];
+    return true;
+  }
   // A table of embeddings stays in its file.
   const bool looks_up = operation.is("Gather") && program_.values[first].constant;
   if (operation.definition->traits.keeps_halves || looks_up) {
@@ -147,7 +152,10 @@ void Builder::bind(Operation operation) {
     program_.values[operation.outputs[slot]] = {.type = binding.outputs[slot],
                                                 .source = operation.node};
   }
-  settings_.limits.check({DType::float64, {static_cast<int64_t>(binding.scratch_bytes / 64)}});
+  // A kernel's scratch may hold several doubles for each element that the limits allow.
+  constexpr size_t scratch_bytes_per_element = 64;
+  settings_.limits.check(
+      {DType::float64, {static_cast<int64_t>(binding.scratch_bytes / scratch_bytes_per_element)}});
   operation.kernel = std::move(binding.kernel);
   operation.scratch_bytes = binding.scratch_bytes;
   note_repetition(operation);

@@ -15,12 +15,18 @@ struct Inference {
   WeightCache* weights = nullptr;
   // Whether to compute on what an Expand repeats, and expand the result instead.
   bool defers_expansion = false;
+  // Whether the program may never run, so that its faults must wait for a run.
+  bool is_conditional = false;
+  // What folding has spent on the graphs of one model. If null, each has a budget of its own.
+  size_t* folded_bytes = nullptr;
 };
 
 class Builder {
  public:
   Builder(Program& program, const Inference& settings)
-      : program_(program), settings_(settings), folder_(program, settings.weights) {}
+      : program_(program),
+        settings_(settings),
+        folder_(program, settings.weights, settings.folded_bytes) {}
 
   void add(Operation operation);
   // Replaces each value that an expansion has computed under another number.

@@ -8,8 +8,27 @@
 
 namespace runoff::engine {
 
+// Copies share their list until one of them is changed, so that a loop reads one for nothing.
 // Nothing else ever writes to the elements of its tensors.
-using Sequence = std::vector<Tensor>;
+class Sequence {
+ public:
+  Sequence() = default;
+  Sequence(std::initializer_list<Tensor> tensors) { edit() = tensors; }
+
+  const std::vector<Tensor>& tensors() const;
+  std::vector<Tensor>& edit();
+
+  size_t size() const { return tensors().size(); }
+  bool empty() const { return tensors().empty(); }
+  const Tensor& operator[](size_t index) const { return tensors()[index]; }
+  auto begin() const { return tensors().begin(); }
+  auto end() const { return tensors().end(); }
+  void push_back(Tensor tensor) { edit().push_back(std::move(tensor)); }
+
+ private:
+  std::shared_ptr<std::vector<Tensor>> tensors_;
+};
+
 // An optional value is what it holds, or std::monostate.
 using Datum = std::variant<std::monostate, Tensor, Sequence>;
 
@@ -27,6 +46,8 @@ struct Limits {
 
   // Also refuses a tensor that no allocation may hold.
   void check(const TensorType& type) const;
+  // For so many tensors, which are held at once and have these elements together.
+  void check_list(int64_t tensors, DType dtype, int64_t total) const;
 };
 
 }  // namespace runoff::engine

@@ -81,7 +81,9 @@ void check_inputs(const Graph& graph, const Data& inputs) {
   }
 }
 
-Procedure procedure_of(const Model& model, const Inference& settings) {
+Procedure procedure_of(const Model& model, Inference settings) {
+  size_t folded_bytes = 0;
+  settings.folded_bytes = &folded_bytes;
   if (const auto missing = missing_operators(model); !missing.empty()) {
     throw UnsupportedError("native does not implement {}", list_in_words(missing));
   }
@@ -139,6 +141,27 @@ std::vector<std::string> instruction_sets() {
     names.emplace_back(simd->name);
   }
   return names;
+}
+
+Options parse_options(int threads, const std::map<std::string, std::string>& settings) {
+  Options options{.threads = threads};
+  for (const auto& [key, value] : settings) {
+    if (key == "instruction_set") {
+      options.instruction_set = value;
+    } else if (key == "convolution") {
+      options.convolution = value;
+    } else if (key == "kernels" && (value == "fast" || value == "reference")) {
+      options.reference_only = value == "reference";
+    } else if (key == "max_iterations" && parse_integer(value).value_or(0) > 0) {
+      options.limits.iterations = parse_integer(value).value_or(0);
+    } else {
+      throw InputError(
+          "native cannot take opt.{}={}; it has opt.instruction_set, opt.convolution, "
+          "opt.kernels (fast or reference) and opt.max_iterations (1 or more)",
+          key, value);
+    }
+  }
+  return options;
 }
 
 Support examine_support(const Model& model) {

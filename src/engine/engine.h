@@ -23,6 +23,9 @@ struct Options {
   Limits limits;
 };
 
+// From the opt.KEY settings of a runtime spec. Throws InputError.
+Options parse_options(int threads, const std::map<std::string, std::string>& settings);
+
 // How many sets of input shapes each stage keeps a plan for. The least recently used goes first.
 inline constexpr size_t max_plans = 8;
 

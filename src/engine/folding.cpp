@@ -101,6 +101,19 @@ class Recipe {
 
 }  // namespace
 
+Folder::Folder(Program& program, WeightCache* weights, size_t* spent_bytes)
+    : program_(program),
+      weights_(weights),
+      spent_bytes_(spent_bytes == nullptr ? own_spent_bytes_ : *spent_bytes) {
+  // A weight may be widened, and then scaled and transposed.
+  constexpr size_t most_copies = 3 * widest_cast;
+  for (const Value& value : program.values) {
+    if (value.constant && dtype_size(value.type.dtype) != 0) {
+      exempt_bytes_ += most_copies * value.type.byte_size();
+    }
+  }
+}
+
 bool Folder::fold(const Operation& operation) {
   const auto is_constant = [&](ValueId id) {
     return id == no_value || program_.values[id].constant;
@@ -131,11 +144,13 @@ bool Folder::fold(const Operation& operation) {
       bytes >= small_bytes && deferred <= most_deferred && operation.outputs.size() == 1;
   const bool grows = bytes > widest_cast * input_bytes;
   // Shapes are small, and must be folded whatever came before.
-  const size_t charge = bytes < small_bytes || (waits && !grows) ? 0 : bytes;
+  const bool is_exempt = waits && !grows && bytes <= exempt_bytes_;
+  const size_t charge = bytes < small_bytes || is_exempt ? 0 : bytes;
   if ((grows && bytes > always_bytes) || spent_bytes_ + charge > budget_bytes) {
     return false;
   }
   spent_bytes_ += charge;
+  exempt_bytes_ -= is_exempt ? bytes : 0;
   if (!waits) {
     const std::vector<Tensor> results = evaluation.run();
     for (size_t slot = 0; slot < results.size(); ++slot) {

@@ -6,6 +6,7 @@
 
 #include "engine/engine.h"
 #include "engine/operator.h"
+#include "graph/ordering.h"
 
 namespace runoff::engine {
 namespace {
@@ -179,8 +180,8 @@ class Lowering {
     for (const auto& [name, stored] : graph.weights) {
       scope.define(name, Value::of(stored));
     }
-    for (const Node& node : graph.nodes) {
-      blaming(node, [&] { add_node(node, scope); });
+    for (const Node* node : running_order(graph)) {
+      blaming(*node, [&] { add_node(*node, scope); });
     }
   }
 
@@ -218,7 +219,13 @@ class Lowering {
 
   void add_node(const Node& stated, Scope& scope) {
     constexpr size_t usual_operands = 8;
+    constexpr size_t usual_name_bytes = 1024;
     charge(1 + (stated.inputs.size() + stated.outputs.size()) / usual_operands);
+    for (const auto* names : {&stated.inputs, &stated.outputs}) {
+      for (const std::string& name : *names) {
+        charge(name.size() / usual_name_bytes);
+      }
+    }
     const Node& node = scope.frame.caller == nullptr ? stated : instantiate(stated, scope);
     std::vector<ValueId> inputs;
     inputs.reserve(stated.inputs.size());
@@ -251,6 +258,10 @@ class Lowering {
       throw UnsupportedError("the operator is not implemented");
     }
     check_signature(*operation.definition, stated, operation.opset);
+    // See refuse_disputed_scale. PyTorch's meaning has not changed with the opset.
+    if (operation.is("Resize") && model_.producer.starts_with("pytorch")) {
+      operation.opset = std::min<int64_t>(operation.opset, 18);
+    }
     if (operation.is("Identity")) {
       scope.name(stated.outputs[0], operation.input(0));
       return;

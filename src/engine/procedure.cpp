@@ -141,7 +141,9 @@ class Staging {
         captured = no_value;
       }
     }
-    return make_procedure(std::move(program), settings_, false);
+    Inference settings = settings_;
+    settings.is_conditional = true;
+    return make_procedure(std::move(program), settings, false);
   }
 
   // Its program numbers the values anew, so that planning it takes time for its own size only.

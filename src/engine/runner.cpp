@@ -12,9 +12,18 @@ Executor* Runner::find(const Stage& stage, std::span<const Tensor> inputs) {
 
 Executor& Runner::executor_for(const Stage& stage, std::span<const Tensor> inputs) {
   Executor* found = find(stage, inputs);
-  return found != nullptr
-             ? *found
-             : ready_[&stage].add(plans_.plan_for(stage, inputs), plans_.target().pool);
+  if (found != nullptr) {
+    return *found;
+  }
+  ReadyPlans& ready = ready_[&stage];
+  std::shared_ptr<const Plan> plan = plans_.plan_for(stage, inputs);
+  const size_t others = arena_bytes_ - ready.arena_bytes();
+  if (others > 0 && others + plan->arena_bytes > max_allocation_bytes) {
+    throw InputError("the model's stages together are past the limit of 64 GiB");
+  }
+  Executor& added = ready.add(std::move(plan), plans_.target().pool);
+  arena_bytes_ = others + ready.arena_bytes();
+  return added;
 }
 
 Data Runner::run(const Procedure& procedure, Data inputs, Trace* trace) {

@@ -39,6 +39,7 @@ class Runner {
 
   SharedPlans& plans_;
   std::unordered_map<const Stage*, ReadyPlans> ready_;
+  size_t arena_bytes_ = 0;
   // Every engine draws the same numbers, so that a run can be repeated.
   Random random_{0};
   int64_t iterations_ = 0;

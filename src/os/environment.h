@@ -11,6 +11,7 @@ namespace runoff::os {
 
 // "" if it is not set.
 std::string variable(const char* name);
+// The runoff program: this one or, from the library, the one that is installed with it.
 Path own_executable();
 // Empty if no folder of PATH has it.
 Path find_on_path(const std::string& program);

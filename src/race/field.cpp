@@ -10,18 +10,6 @@
 namespace runoff {
 namespace {
 
-std::vector<InputSignature> signatures_of(const Workload& workload) {
-  std::vector<InputSignature> signatures;
-  for (size_t index = 0; index < workload.inputs.size(); ++index) {
-    const ValueInfo& input = workload.inputs[index];
-    signatures.push_back({input.name, {input.dtype, workload.shapes[0][index]}, {}});
-    for (const Dimension& dimension : input.dimensions.value_or(std::vector<Dimension>())) {
-      signatures.back().dimension_names.push_back(dimension.known() ? "" : dimension.name);
-    }
-  }
-  return signatures;
-}
-
 Path file_for(const RuntimeFacts& runtime, const ModelFiles& files) {
   if (runtime.needs_torch_form) {
     if (!files.torch) {
@@ -87,7 +75,7 @@ Entry Field::enter(const RuntimeSpec& spec, Contestant& row) {
                 .threads = row.threads,
                 .fixed_shapes = subject_.workload.can_fix_shapes(),
                 .options = spec.options,
-                .inputs = signatures_of(subject_.workload)};
+                .inputs = input_signatures(subject_.workload.inputs, subject_.workload.shapes[0])};
   for (const ValueInfo& output : subject_.workload.outputs) {
     entry.load.outputs.push_back(output.name);
   }
@@ -101,12 +89,7 @@ Entry Field::enter(const RuntimeSpec& spec, Contestant& row) {
   }
   entry.launch = find_launch(entry.spec, row.threads, scratch());
   row.location = entry.launch.location.string();
-  const std::string& asked = entry.load.precision;
-  if (!runtime.converts_precision && asked != "default" && asked != entry.model_precision) {
-    throw UnavailableError(
-        "{} computes in the model's own {}; for {}, give a converted file with model=",
-        spec.runtime, entry.model_precision, asked);
-  }
+  require_precision(spec, entry.model_precision);
   return entry;
 }
 
@@ -134,6 +117,28 @@ std::unique_ptr<LiveWorker> Field::start(const Entry& entry, Contestant& row) {
     settle_precision(entry, row);
   }
   return worker;
+}
+
+std::vector<InputSignature> input_signatures(const std::vector<ValueInfo>& inputs,
+                                             const std::vector<Shape>& shapes) {
+  std::vector<InputSignature> signatures;
+  for (const ValueInfo& input : inputs) {
+    signatures.push_back({input.name, {input.dtype, shapes[signatures.size()]}, {}});
+    for (const Dimension& dimension : input.dimensions.value_or(std::vector<Dimension>())) {
+      signatures.back().dimension_names.push_back(dimension.known() ? "" : dimension.name);
+    }
+  }
+  return signatures;
+}
+
+void require_precision(const RuntimeSpec& spec, const std::string& model_precision) {
+  const std::string& asked = spec.precision;
+  if (!find_runtime(spec.runtime).converts_precision && !asked.empty() && asked != "default" &&
+      asked != model_precision) {
+    throw UnavailableError(
+        "{} computes in the model's own {}; for {}, give a converted file with model=",
+        spec.runtime, model_precision, asked);
+  }
 }
 
 void mark_failure(Contestant& row, const Error& error) {

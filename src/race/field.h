@@ -44,6 +44,11 @@ class Field {
   int files_made_ = 0;
 };
 
+std::vector<InputSignature> input_signatures(const std::vector<ValueInfo>& inputs,
+                                             const std::vector<Shape>& shapes);
+// Throws UnavailableError if the spec asks for a precision that its runtime cannot convert to.
+void require_precision(const RuntimeSpec& spec, const std::string& model_precision);
+
 // Sets the row's status and reason from what was thrown.
 void mark_failure(Contestant& row, const Error& error);
 

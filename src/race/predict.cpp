@@ -19,6 +19,8 @@ class Predictor {
     worker_ = field.start(entry_, row_);
   }
 
+  const std::string& version() const { return row_.version; }
+
   void run(size_t count, const Consumer& consume) {
     std::vector<size_t> indices(count);
     std::iota(indices.begin(), indices.end(), 0);
@@ -89,14 +91,26 @@ Tensor join_output(const std::string& name, const std::vector<TensorSet>& sample
 }
 
 std::vector<RuntimeSpec> specs_of(const PredictOptions& options) {
+  if (options.winner) {
+    RuntimeSpec spec = options.winner->spec;
+    spec.threads = options.threads ? options.threads : spec.threads;
+    return {spec};
+  }
   return options.runtime.empty() ? default_specs() : parse_runtime_specs({options.runtime});
 }
 
 }  // namespace
 
-Subject prepare_prediction(const PredictOptions& options, Progress& progress) {
+Subject prepare_prediction(PredictOptions& options, Progress& progress) {
+  if (names_winner(options.subject.model, options.runtime)) {
+    options.winner = read_winner(options.subject.model, options.trust);
+    adopt_winner(*options.winner, options.subject.inputs.empty(), options.subject);
+  }
   Subject subject =
       prepare_subject(options.subject, torch_environment(specs_of(options)), progress);
+  if (options.winner) {
+    require_same_model(*options.winner, subject);
+  }
   if (!subject.workload.has_data) {
     progress.note("no --input was given, so the input is synthetic");
   }
@@ -121,7 +135,11 @@ void predict(const Subject& subject, const PredictOptions& options, const Consum
       reasons.push_back(text("{}: {}", spec.name, error.what()));
       continue;
     }
-    if (options.runtime.empty()) {
+    if (options.winner) {
+      const std::string change = changes_since(*options.winner, predictor->version());
+      progress.note(
+          text("running on the winner, {}{}", spec.name, change.empty() ? "" : "; " + change));
+    } else if (options.runtime.empty()) {
       progress.note(text("running on {}; -r chooses another runtime", spec.name));
     }
     return predictor->run(subject.workload.has_data ? subject.workload.size() : 1, consume);

@@ -1,7 +1,7 @@
 // Runs a model on one runtime, for its outputs.
 #pragma once
 
-#include "race/subject.h"
+#include "race/winner.h"
 
 namespace runoff {
 
@@ -11,9 +11,13 @@ struct PredictOptions {
   std::string runtime;
   std::optional<int> threads;
   std::optional<double> timeout_s;
+  // For a result in the model's place.
+  bool trust = false;
+  std::optional<Winner> winner;
 };
 
-Subject prepare_prediction(const PredictOptions& options, Progress& progress);
+// Puts a result's winner into the options.
+Subject prepare_prediction(PredictOptions& options, Progress& progress);
 
 using Consumer = std::function<void(const Sample& sample, const TensorSet& outputs)>;
 

@@ -39,6 +39,19 @@ std::vector<ShapeSpec> built_shapes(const TorchForm& torch, bool has_data) {
   return specs;
 }
 
+// The processing that came from the user or from the source, and so is not in the ONNX file.
+Metadata metadata_to_carry(const Subject& subject) {
+  if (subject.source.settings.empty() && to_metadata(subject.files.processing).empty()) {
+    return {};
+  }
+  Metadata metadata = metadata_with_settings(subject.model, subject.source.settings);
+  // It is large.
+  if (subject.workload.corpus->content() != Content::text) {
+    metadata.erase(tokenizer_metadata_key);
+  }
+  return metadata;
+}
+
 }  // namespace
 
 Settings users_settings(const SubjectOptions& options) {
@@ -79,17 +92,27 @@ Model read_model(const ModelFiles& files) {
   return model;
 }
 
-Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress) {
+Subject read_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress) {
   Subject subject{.source = source_request(options)};
   subject.source.env = torch_env;
   subject.files = resolve_source(subject.source, progress);
-  const std::optional<TorchForm>& torch = subject.files.torch;
   subject.model = read_model(subject.files);
+  for (const auto& [key, value] : options.raced_metadata) {
+    subject.model.metadata[key] = value;
+  }
+  Settings& settings = subject.source.settings;
+  settings.insert(settings.begin(), options.raced_settings.begin(), options.raced_settings.end());
   if (subject.files.onnx.empty()) {
-    subject.survey.precision = torch->precision;
+    subject.survey.precision = subject.files.torch->precision;
   } else {
     subject.survey = survey_model(subject.model);
   }
+  return subject;
+}
+
+Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress) {
+  Subject subject = read_subject(options, torch_env, progress);
+  const std::optional<TorchForm>& torch = subject.files.torch;
   const bool has_data = !options.inputs.empty();
   Processing processing = resolve_processing(subject.model, subject.source.settings);
   // There the task is meant for the file.
@@ -134,6 +157,7 @@ WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& opt
     record.processing =
         describe_processing(workload.processing, workload.corpus->content() == Content::pictures);
   }
+  record.metadata = metadata_to_carry(subject);
   for (const auto& [location, path] : subject.model.data_files) {
     record.data_sha256[location] = os::file_sha256(path);
   }

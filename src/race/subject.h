@@ -23,6 +23,9 @@ struct SubjectOptions {
   Settings settings;
   // The model will be written to a file, which must suit inputs that are not given now.
   bool for_export = false;
+  // From a result: what goes over the model's metadata, and under the settings above.
+  Metadata raced_metadata;
+  Settings raced_settings;
 };
 
 struct Subject {
@@ -39,6 +42,8 @@ Settings users_settings(const SubjectOptions& options);
 SourceRequest source_request(const SubjectOptions& options);
 // With its source's processing in its metadata. Just the signature, if the export failed.
 Model read_model(const ModelFiles& files);
+// All but its workload.
+Subject read_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress);
 // Tells `progress` what was assumed about the inputs.
 Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress);
 

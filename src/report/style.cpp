@@ -41,6 +41,15 @@ std::string Style::banner(const std::vector<std::string>& fields) const {
   return out + "\n";
 }
 
+std::string Style::listing(const std::string& heading,
+                           const std::vector<std::string>& lines) const {
+  std::string out = lines.empty() ? "" : "\n" + paint(heading, Tone::strong) + "\n";
+  for (const std::string& line : lines) {
+    out += "  " + paint(line, Tone::plain) + "\n";
+  }
+  return out;
+}
+
 std::string Style::warnings(const std::vector<std::string>& sentences) const {
   std::string out;
   for (const std::string& sentence : sentences) {

@@ -19,6 +19,8 @@ struct Style {
                         const std::string& lead = "") const;
   // Fields set apart by wide gaps, on as few lines as hold them.
   std::string banner(const std::vector<std::string>& fields) const;
+  // Indented under a heading, and never wrapped, so that they can be copied. Nothing for no lines.
+  std::string listing(const std::string& heading, const std::vector<std::string>& lines) const;
   std::string warnings(const std::vector<std::string>& sentences) const;
 };
 

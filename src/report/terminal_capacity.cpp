@@ -237,7 +237,8 @@ std::string render_capacity(const Result& result, const Style& style) {
   for (const std::string& note : capacity_notes(result)) {
     out += style.paragraph(note, Tone::faint);
   }
-  return out + style.warnings(result.warnings);
+  return out + style.warnings(result.warnings) +
+         style.listing("To deploy it:", result.verdict.deploy);
 }
 
 }  // namespace runoff

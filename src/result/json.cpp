@@ -128,7 +128,8 @@ Document verdict_json(const Result& result) {
   const Verdict& verdict = result.verdict;
   Document json = {{"winner", or_null(verdict.winner)}, {"tied", verdict.tied},
                    {"undecided", verdict.undecided},    {"by_device", verdict.by_device},
-                   {"ruled_out", Document::array()},    {"text", verdict.text}};
+                   {"ruled_out", Document::array()},    {"text", verdict.text},
+                   {"deploy", verdict.deploy}};
   for (const Shortfall& shortfall : verdict.ruled_out) {
     json["ruled_out"].push_back({{"name", shortfall.name},
                                  {"requirement", shortfall.requirement},
@@ -229,6 +230,7 @@ Document workload_json(const WorkloadRecord& workload) {
           {"timed_samples", timed},
           {"task", workload.task.empty() ? Document() : Document(workload.task)},
           {"processing", workload.processing},
+          {"metadata", workload.metadata},
           {"outputs", workload.outputs},
           {"outputs_left_out", workload.outputs_left_out},
           {"file", workload.file},

@@ -211,6 +211,8 @@ struct Verdict {
   std::vector<Shortfall> ruled_out;
   // Of `capacity`: the point that wins.
   std::optional<size_t> point;
+  // A command, and a line of Python and of C++.
+  std::vector<std::string> deploy;
 };
 
 inline constexpr size_t shown_hash_digits = 12;
@@ -247,6 +249,8 @@ struct WorkloadRecord {
   // Empty if there is none.
   std::string task;
   std::map<std::string, std::string> processing;
+  // What the model's file needs in its metadata to process as it did in the race.
+  std::map<std::string, std::string> metadata;
   std::vector<std::string> outputs;
   std::vector<std::string> outputs_left_out;
 

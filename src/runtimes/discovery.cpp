@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <mutex>
 
 #include "os/environment.h"
 #include "os/library.h"
@@ -18,6 +19,8 @@ std::vector<Path> ask_for_search_path(const Path& python) {
       "lines = ''.join(path + '\\n' for path in sys.path if path)\n"
       "os.write(int(os.environ['RUNOFF_REPLY_FD']), os.fsencode(lines))\n";
   static std::map<Path, std::vector<Path>> answers;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   const auto [answer, is_new] = answers.try_emplace(python);
   try {
     if (is_new) {

@@ -52,23 +52,7 @@ class Native : public Runtime {
   std::string version() const override { return RUNOFF_VERSION; }
 
   InEffect load(const LoadOptions& options) override {
-    engine::Options settings{.threads = options.pool_threads()};
-    for (const auto& [key, value] : options.options) {
-      if (key == "instruction_set") {
-        settings.instruction_set = value;
-      } else if (key == "convolution") {
-        settings.convolution = value;
-      } else if (key == "kernels" && (value == "fast" || value == "reference")) {
-        settings.reference_only = value == "reference";
-      } else if (key == "max_iterations" && parse_integer(value).value_or(0) > 0) {
-        settings.limits.iterations = parse_integer(value).value_or(0);
-      } else {
-        throw InputError(
-            "native cannot take opt.{}={}; it has opt.instruction_set, opt.convolution, "
-            "opt.kernels (fast or reference) and opt.max_iterations (1 or more)",
-            key, value);
-      }
-    }
+    const engine::Options settings = engine::parse_options(options.pool_threads(), options.options);
     Model model = read_onnx(options.model);
     std::vector<TensorType> types;
     for (const ValueInfo& input : model.graph.inputs) {

@@ -179,8 +179,8 @@ HttpReply Routes::describe(Route route) const {
       return {200, compact_json({{"name", model_.name},
                                  {"versions", Document::array({"1"})},
                                  {"platform", model_.platform},
-                                 {"inputs", tensors_json(model_.inputs)},
-                                 {"outputs", tensors_json(model_.outputs)}})};
+                                 {"inputs", tensors_json(model_.signature.inputs)},
+                                 {"outputs", tensors_json(model_.signature.outputs)}})};
     default:
       return {200, metrics_.render(state, server_.connections()),
               "text/plain; version=0.0.4; charset=utf-8"};
@@ -226,12 +226,12 @@ void Routes::begin_inference(const std::shared_ptr<Inference>& inference) {
         kserve::view_body(http.body, http.header(kserve::json_length_header)));
     std::set<std::string> wanted;
     for (const kserve::WantedOutput& output : inference->request.outputs) {
-      model_.require_output(output.name);
+      model_.signature.require_output(output.name);
       if (!wanted.insert(output.name).second) {
         throw InputError("output \"{}\" is asked for twice", output.name);
       }
     }
-    TensorSet inputs = model_.arrange(inference->request.inputs);
+    TensorSet inputs = model_.signature.arrange(inference->request.inputs);
     inference->decode_ns = os::now_ns() - start_ns;
     dispatcher_.submit({std::move(inputs), [this, inference](const Outcome& outcome) {
                           if (writes_much_json(inference->request, outcome.outputs)) {

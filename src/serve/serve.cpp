@@ -5,10 +5,9 @@
 #include "os/interrupt.h"
 #include "race/field.h"
 #include "race/parity.h"
-#include "runtimes/catalog.h"
+#include "race/winner.h"
 #include "runtimes/remote.h"
 #include "serve/service.h"
-#include "serve/winner.h"
 
 namespace runoff::serve {
 namespace {
@@ -52,7 +51,7 @@ void require_independent_rows(const ServedModel& model, const Subject& subject, 
   const auto refuse = [](const std::string& cause) {
     throw InputError("--max-batch cannot apply, because {}; leave it out", cause);
   };
-  for (const ValueInfo& input : model.inputs) {
+  for (const ValueInfo& input : model.signature.inputs) {
     if (input.dimensions && (input.dimensions->empty() || input.dimensions->at(0).known())) {
       refuse(text("input \"{}\" ({}) has no dynamic batch", input.name, input.describe()));
     }
@@ -103,7 +102,7 @@ class Launcher {
     const Subject subject =
         prepare_subject(options_.subject, torch_environment(specs_), console_.progress);
     if (winner_) {
-      require_same_model(*winner_, record_workload(subject, options_.subject));
+      require_same_model(*winner_, subject);
     }
     for (const std::string& warning : workload_warnings(subject)) {
       console_.progress.note(warning);
@@ -122,10 +121,7 @@ class Launcher {
   void choose_contestants() {
     const std::string& source = options_.subject.model;
     std::string known_as = source;
-    if (lower(Path(source).extension().string()) == ".json") {
-      if (!options_.runtime.empty()) {
-        throw InputError("a result names its winner; leave out -r, or give the model instead");
-      }
+    if (names_winner(source, options_.runtime)) {
       adopt(winner_.emplace(read_winner(source, options_.trust)));
       known_as = winner_->raced_as;
     } else {
@@ -144,27 +140,27 @@ class Launcher {
     if (options_.threads || options_.instances) {
       spec.threads.reset();
     }
-    options_.subject.model = winner.model;
-    // A PyTorch source is built for its shapes, and would be another build for being told them.
-    if (options_.subject.shapes.empty() && !find_runtime(spec.runtime).needs_torch_form) {
-      options_.subject.shapes = winner.shapes;
-    }
+    adopt_winner(winner, true, options_.subject);
+    // Processing is its callers' job.
+    options_.subject.raced_settings.clear();
   }
 
   ServedModel describe(const Subject& subject, const Entry& entry) const {
     const Workload& workload = subject.workload;
     ServedModel model{.name = options_.name,
                       .platform = entry.spec.runtime,
-                      .inputs = workload.inputs,
-                      .outputs = workload.outputs,
+
                       .command = entry.launch.command,
                       .load = entry.load,
                       .timeout_s = options_.timeout_s,
                       .warm_up = workload.sample(0).prepared.inputs};
+    model.signature.inputs = workload.inputs;
+    model.signature.outputs = workload.outputs;
+    model.signature.find_index_limits(subject.model.graph);
     model.load.fixed_shapes = true;
     model.load.shares_cores = options_.dispatch.instances > 1;
-    for (size_t index = 0; index < model.inputs.size(); ++index) {
-      ValueInfo& input = model.inputs[index];
+    for (size_t index = 0; index < model.signature.inputs.size(); ++index) {
+      ValueInfo& input = model.signature.inputs[index];
       if (options_.fixed_shapes) {
         input = ValueInfo::of(input.name, entry.load.inputs[index].type);
       }
@@ -181,11 +177,6 @@ class Launcher {
     Contestant row = field.new_row(spec);
     const Entry entry = field.enter(spec, row);
     ServedModel model = describe(subject, entry);
-    for (size_t input = 0; input < subject.workload.inputs.size(); ++input) {
-      if (const auto rows = subject.workload.generator.uses[input].index_limit) {
-        model.index_limits[subject.workload.inputs[input].name] = *rows;
-      }
-    }
     if (options_.dispatch.max_batch > 1 || !spec.precision.empty()) {
       // It holds the worker to the precision that was asked for, and gives the limit for that.
       field.start(entry, row);
@@ -221,11 +212,9 @@ class Launcher {
       progress.note(
           "parity is not checked here; `runoff bench MODEL --json FILE` checks it, and "
           "`runoff serve FILE` serves its winner");
-    } else if (winner_->cpu != machine_.cpu || winner_->version != service.effect().version) {
-      progress.note(
-          text("the result is of version {} on {}, and this is version {} on {}; race "
-               "again to be sure of it",
-               winner_->version, winner_->cpu, service.effect().version, machine_.cpu));
+    } else if (const std::string change = changes_since(*winner_, service.effect().version);
+               !change.empty()) {
+      progress.note(change);
     }
     if (!server.is_loopback()) {
       progress.note(

@@ -30,10 +30,10 @@ class BehindServer : public Runtime {
         .name = "model", .command = command_, .load = options, .timeout_s = forever_s};
     model.load.instances = 1;
     for (const InputSignature& input : options.inputs) {
-      model.inputs.push_back({.name = input.name, .dtype = input.type.dtype});
+      model.signature.inputs.push_back({.name = input.name, .dtype = input.type.dtype});
     }
     for (const std::string& output : options.outputs) {
-      model.outputs.push_back({.name = output});
+      model.signature.outputs.push_back({.name = output});
     }
     options_.dispatch = {.instances = options.instances, .queue = max_callers};
     server_.emplace(HttpOptions{.port = 0,

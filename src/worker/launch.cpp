@@ -29,10 +29,7 @@ Launch launch_for(const RuntimeSpec& spec, const Path& scratch) {
     return {{{self.string(), "worker", spec.runtime}}, spec.url};
   }
   if (facts.host == Host::library) {
-    const Path library = find_runtime_library(module, facts.wheel_folder, spec.env);
-    if (library.empty()) {
-      not_installed(facts, spec.env);
-    }
+    const Path library = find_library(spec);
     return {{{self.string(), "worker", spec.runtime, library.string()}}, library};
   }
   if (facts.host == Host::python) {
@@ -53,13 +50,28 @@ Launch launch_for(const RuntimeSpec& spec, const Path& scratch) {
 
 }  // namespace
 
-Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch) {
+Path find_library(const RuntimeSpec& spec) {
+  const RuntimeFacts& facts = find_runtime(spec.runtime);
+  Path library = os::is_file(spec.env) ? std::filesystem::absolute(spec.env)
+                                       : find_runtime_library(std::string(facts.module),
+                                                              facts.wheel_folder, spec.env);
+  if (library.empty()) {
+    not_installed(facts, spec.env);
+  }
+  return library;
+}
+
+void require_cpu(const RuntimeSpec& spec) {
   if (spec.device != "cpu" && find_runtime(spec.runtime).can_be_found()) {
     throw UnavailableError(
         "device {} cannot be used: this version runs {} on the CPU only; "
         "leave out device=",
         spec.device, spec.runtime);
   }
+}
+
+Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch) {
+  require_cpu(spec);
   Launch launch = launch_for(spec, scratch);
   launch.command.variables.merge(worker_variables(threads));
   if (spec.via_http) {

@@ -15,6 +15,10 @@ struct Launch {
   Path location;
 };
 
+// Of a runtime that is a library. These two throw UnavailableError too.
+Path find_library(const RuntimeSpec& spec);
+void require_cpu(const RuntimeSpec& spec);
+
 // Throws UnavailableError, with the command that installs what is missing. `scratch` must outlive
 // the workers.
 Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch);

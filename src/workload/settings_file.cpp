@@ -92,12 +92,12 @@ Settings parse_settings(std::string_view toml, const std::string& name) {
   return settings;
 }
 
-Settings read_settings_file(const Path& file) {
+Settings parse_own_settings(std::string_view toml, const std::string& name, const Path& folder) {
   std::vector<std::string> keys;
   for (const SettingKind& kind : setting_kinds()) {
     keys.emplace_back(kind.key);
   }
-  Settings settings = parse_settings(read_text_file(file), file.string());
+  Settings settings = parse_settings(toml, name);
   for (Setting& setting : settings) {
     // As the option is spelled.
     std::ranges::replace(setting.key, '-', '_');
@@ -105,9 +105,13 @@ Settings read_settings_file(const Path& file) {
       throw InputError("{} is no setting; the nearest is {}", setting.origin,
                        nearest_word(lower(setting.key), keys));
     }
-    setting.folder = file.parent_path();
+    setting.folder = folder;
   }
   return settings;
+}
+
+Settings read_settings_file(const Path& file) {
+  return parse_own_settings(read_text_file(file), file.string(), file.parent_path());
 }
 
 Settings model_settings(const Model& model) {

@@ -151,22 +151,6 @@ std::optional<int64_t> size_in_sibling(const std::vector<ValueInfo>& inputs, con
 
 }  // namespace
 
-bool fits(const ValueInfo& value, const Shape& shape) {
-  return !value.dimensions ||
-         std::ranges::equal(*value.dimensions, shape, [](const Dimension& dimension, int64_t size) {
-           return !dimension.known() || dimension.size == size;
-         });
-}
-
-std::string quoted_names(const std::vector<ValueInfo>& values) {
-  std::vector<std::string> names;
-  names.reserve(values.size());
-  for (const ValueInfo& value : values) {
-    names.push_back(text("\"{}\"", value.name));
-  }
-  return names.empty() ? "none" : list_in_words(names);
-}
-
 std::vector<ValueInfo> apply_shapes(std::vector<ValueInfo> inputs,
                                     const std::vector<ShapeSpec>& specs) {
   for (const auto& [name, shape] : specs) {

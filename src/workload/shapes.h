@@ -1,7 +1,7 @@
 // Settles the dynamic dimensions of a model's inputs: from --shape, from data, and by default.
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/signature.h"
 #include "workload/shape_spec.h"
 
 namespace runoff {
@@ -13,10 +13,5 @@ std::vector<ValueInfo> apply_shapes(std::vector<ValueInfo> inputs,
 // The shape of an input, with safe defaults for what is still unknown. Each default but a batch of
 // 1 is stated in `notes`. Throws InputError, asking for --shape, where none is safe.
 std::vector<Shape> complete_shapes(std::vector<ValueInfo> inputs, std::vector<std::string>& notes);
-
-bool fits(const ValueInfo& value, const Shape& shape);
-
-// `"a", "b" and "c"`.
-std::string quoted_names(const std::vector<ValueInfo>& values);
 
 }  // namespace runoff

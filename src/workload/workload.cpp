@@ -328,19 +328,13 @@ bool Workload::can_fix_shapes() const {
 }
 
 Workload build_workload(const Graph& graph, const WorkloadRequest& request) {
-  Workload workload{.inputs = graph.inputs, .has_data = !request.inputs.empty()};
-  for (const ValueInfo& input : graph.inputs) {
-    if (!input.is_plain_tensor() || input.dtype == DType::undefined) {
-      throw InputError(
-          "input \"{}\" is {}, and runoff feeds only numeric tensors; export the part "
-          "of the model that takes numbers",
-          input.name, input.describe());
-    }
-  }
+  Workload workload{.inputs = graph.inputs,
+                    .outputs = Signature::of(graph).outputs,
+                    .has_data = !request.inputs.empty()};
   std::set<std::string> seen;
   for (const ValueInfo& output : graph.outputs) {
-    if (seen.insert(output.name).second) {
-      (output.is_plain_tensor() ? workload.outputs : workload.left_out).push_back(output);
+    if (seen.insert(output.name).second && !output.is_plain_tensor()) {
+      workload.left_out.push_back(output);
     }
   }
 

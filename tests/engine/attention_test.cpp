@@ -111,6 +111,30 @@ TEST(Attention, TheOperatorIsFusedWithSharedKeysAndACausalMask) {
   }
 }
 
+TEST(Attention, AMaskOfAllKeysDoesNotBlurTheScores) {
+  Network network;
+  const std::string x = network.input({2, 9, 64});
+  const std::string scores = network.node("MatMul", {x, transposed(network, x, {0, 2, 1})});
+  const std::string mask = network.input(network.uniform({9}, -1e9, -1e9));
+  const std::string weights = network.node("Softmax", {network.node("Add", {scores, mask})});
+  network.output(network.node("MatMul", {weights, x}));
+  network.samples[0] = network.uniform({2, 9, 64}, -4, 4);
+  EXPECT_TRUE(network.matches_reference());
+}
+
+TEST(Attention, PaddedKeysGetNoWeight) {
+  check_seeds(12, "attention", [](Network& network) {
+    const int64_t keys = network.between(2, 70);
+    const std::string x = network.input({2, keys, 8});
+    std::vector<float> mask(2 * keys, std::numeric_limits<float>::lowest());
+    std::fill_n(mask.begin(), keys + network.between(0, keys), 0.0F);
+    const std::string scores = network.node("MatMul", {x, transposed(network, x, {0, 2, 1})});
+    const std::string masked = network.node(
+        "Add", {scores, network.input(Tensor::of(DType::float32, {2, 1, keys}, mask))});
+    network.output(network.node("MatMul", {network.node("Softmax", {masked}), x}));
+  });
+}
+
 TEST(Attention, KeepsWeightsThatAreAnOutput) {
   Network network;
   const std::string x = network.input({2, 7, 5});

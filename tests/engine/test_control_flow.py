@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 
-HEADER = '<ir_version: 9, opset_import: ["": 18, "own": 1]>'
+HEADER = '<ir_version: 9, opset_import: ["": 20, "own": 1]>'
 MODELS = {
     "a branch inside a loop reads outer values": """
         g (float[3] x) => (float[3] y, float[N, 3] steps) {
@@ -51,15 +51,38 @@ MODELS = {
         }""",
     "functions pass attributes on": """
         g (float[3] x) => (float[3] y) { y = own.Twice<slope = 0.25>(x) }
-        <domain: "own", opset_import: ["": 18, "own": 1]>
+        <domain: "own", opset_import: ["": 20, "own": 1]>
         Twice<slope>(a) => (b) {
           c = own.Once<factor: float = @slope>(a)
           b = own.Once<factor: float = @slope>(c)
         }
-        <domain: "own", opset_import: ["": 18]>
+        <domain: "own", opset_import: ["": 20]>
         Once<factor>(a) => (b) {
           c = Neg(a)
           b = LeakyRelu<alpha: float = @factor>(c)
+        }""",
+    "nodes are out of order": """
+        g (float[3] x) => (float[3] y) {
+          y = Add(t, u)
+          t = Neg(u)
+          u = Exp(x)
+        }""",
+    "a branch that is never taken is at fault": """
+        g (float[3] x) => (float y) {
+          table = Constant<value = float[2] {1, 2}>()
+          five = Constant<value_int = 5>()
+          most = ReduceMax<keepdims = 0>(x)
+          taken = Cast<to = 9>(most)
+          y = If(taken) <then_branch = t () => (float a) { a = Neg(most) },
+                         else_branch = e () => (float b) { b = Gather(table, five) }>
+        }""",
+    "16 bits overflow": """
+        g (float[3] x) => (bool[3] y) {
+          large = Constant<value_float = 30000.0>()
+          wide = Mul(x, large)
+          half = Cast<to = 10>(wide)
+          twice = Add(half, half)
+          y = IsInf(twice)
         }""",
     "a sequence is edited": """
         g (float[3] x) => (float[N] y) {

@@ -206,6 +206,7 @@ TEST(Sampling, MatchesTheReference) {
                                  {2, network.between(1, 9), network.between(1, 9), 2}));
     network.samples[1].data<float>()[seed % 2] =
         std::array{infinity, -infinity, 1e30F, not_a_number}[seed / 2 % 4];
+    network.samples[0].data<float>()[network.samples[0].size() / 2] = not_a_number;
     EXPECT_THAT(network.methods(), Contains("sampling"));
     EXPECT_TRUE(network.matches_reference({.threads = 1 + seed % 3})) << seed;
   }

@@ -65,8 +65,8 @@ TEST(Pictures, ACropIsThatPartOfTheWholeResizedPicture) {
     ImageSteps steps = random_steps(random);
     steps.resize = Resize::crop;
     const ImageSize size{random.between(1, 40), random.between(1, 40)};
-    const Placement crop = place({picture.height, picture.width}, size, steps);
-    const Placement all =
+    const PicturePlacement crop = place({picture.height, picture.width}, size, steps);
+    const PicturePlacement all =
         place({picture.height, picture.width}, {crop.y.resized, crop.x.resized}, {});
     const Patch part = resize(picture, crop, steps.filter, steps.antialias);
     const Patch whole = resize(picture, all, steps.filter, steps.antialias);
@@ -83,8 +83,8 @@ TEST(Pictures, AnEvenPictureStaysEven) {
     const auto level = static_cast<char>(random.between(0, 255));
     std::memset(picture.row(0), level, picture.row_bytes() * picture.height);
     const ImageSteps steps = random_steps(random);
-    const Placement placement = place({picture.height, picture.width},
-                                      {random.between(1, 40), random.between(1, 40)}, steps);
+    const PicturePlacement placement = place({picture.height, picture.width},
+                                             {random.between(1, 40), random.between(1, 40)}, steps);
     const size_t bytes =
         placement.x.kept().count * placement.y.kept().count * picture.pixel_bytes();
     ASSERT_EQ(content_of(resize(picture, placement, steps.filter, steps.antialias)),

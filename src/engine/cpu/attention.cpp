@@ -30,13 +30,6 @@ class Attender {
            sizes_.items * parts_ < tasks_per_thread * threads) {
       ++parts_;
     }
-    // A mask of the keys alone costs nothing as the start of the first product's sums.
-    if (std::vector<ScoreStep>& steps = attention_.steps;
-        !steps.empty() && steps[0].kind == ScoreStep::Kind::add &&
-        (steps[0].operand.strides[0] == 0 || sizes_.rows == 1)) {
-      key_mask_ = steps[0];
-      steps.erase(steps.begin());
-    }
     values_at_ = PackedMatrix::floats(sizes_.depth, sizes_.columns);
     scores_at_ = values_at_ + PackedMatrix::floats(sizes_.columns, attention_.value_size);
     mask_at_ = scores_at_ + std::min(block_rows_, sizes_.rows) * score_stride_;
@@ -114,26 +107,34 @@ class Attender {
                     {scores, score_stride_, rows.size(), score_stride_}, mask);
 
       std::array<float, most_block_rows> factors;
-      weigh({buffers,
-             item,
-             rows,
-             seen,
-             {scores + seen.first, score_stride_, rows.size(), seen.size()}},
-            factors.data());
+      const Block block{buffers,
+                        item,
+                        rows,
+                        seen,
+                        {scores + seen.first, score_stride_, rows.size(), seen.size()}};
+      for (const ScoreStep& each :
+           std::span(attention_.steps).subspan(mask.data == nullptr ? 0 : 1)) {
+        apply(each, block);
+      }
+      weigh(block, factors.data());
       const Area results{output + first * stride, stride, rows.size(), value_size};
       values.multiply({scores, score_stride_}, seen, {0, value_size}, results);
       scale(results, {factors.data(), 1, true});
     }
   }
 
+  // A first step that masks the keys alone costs nothing as the start of the product's sums. They
+  // then round at its size, so it must leave some key as it is.
   Operand stage_mask(const Buffers& buffers, int64_t item, float* row) const {
-    if (!key_mask_) {
+    const ScoreStep* step = attention_.steps.empty() ? nullptr : attention_.steps.data();
+    if (step == nullptr || step->kind != ScoreStep::Kind::add || step->operand.strides[0] != 0 ||
+        attention_.band || attention_.steps.size() > 1) {
       return {};
     }
     std::fill(row + sizes_.columns, row + score_stride_, 0.0F);
-    copy_matrix(simd_, Matrix::of(buffers.input<float>(key_mask_->slot), key_mask_->operand, item),
+    copy_matrix(simd_, Matrix::of(buffers.input<float>(step->slot), step->operand, item),
                 {row, 0, 1, sizes_.columns});
-    return {row};
+    return {simd_.reduce_line(Arithmetic::maximum, row, sizes_.columns) == 0 ? row : nullptr};
   }
 
   void scale(Area area, Operand factors) const {
@@ -142,9 +143,6 @@ class Attender {
 
   // Turns the scores into weights, which still lack the factor of their row.
   void weigh(const Block& block, float* factors) const {
-    for (const ScoreStep& step : attention_.steps) {
-      apply(step, block);
-    }
     const Area& scores = block.scores;
     for (int64_t row = 0; attention_.band && row < scores.rows; ++row) {
       const Range seen = visible(block.buffers, block.item, block.rows.first + row);
@@ -197,7 +195,6 @@ class Attender {
   int64_t score_stride_ = 0;
   int64_t block_rows_ = 0;
   int64_t parts_ = 1;
-  std::optional<ScoreStep> key_mask_;
   // In a thread's scratch, which starts with the keys.
   int64_t values_at_ = 0;
   int64_t scores_at_ = 0;

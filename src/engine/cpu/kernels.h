@@ -34,6 +34,8 @@ extern const FastKernel normalization;
 extern const FastKernel planar_convolution;
 // pooling.cpp
 extern const FastKernel pooling;
+// recurrence.cpp
+extern const FastKernel recurrence;
 // reduction.cpp
 extern const FastKernel reduction;
 // resize.cpp

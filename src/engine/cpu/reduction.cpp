@@ -16,7 +16,8 @@ std::optional<ops::AxisSplit> lines_of(const Call& call) {
     if (reduced[axis] && size > 1 && lines.inner > 1) {
       return std::nullopt;
     }
-    (reduced[axis] ? lines.size : lines.size > 1 ? lines.inner : lines.outer) *= size;
+    int64_t& kept = lines.size > 1 ? lines.inner : lines.outer;
+    (reduced[axis] ? lines.size : kept) *= size;
   }
   return lines;
 }

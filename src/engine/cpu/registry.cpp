@@ -38,6 +38,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"PRelu", &cpu::activation},
     {"PRelu", &cpu::arithmetic},
     {"Pad", &cpu::pad},
+    {"Recurrence", &cpu::recurrence},
     {"ReduceMax", &cpu::pooling},
     {"ReduceMax", &cpu::reduction},
     {"ReduceMean", &cpu::pooling},

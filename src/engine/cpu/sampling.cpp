@@ -22,7 +22,7 @@ class SampledAxis {
         scale_(static_cast<float>(rule.aligns_corners ? size - 1 : size) / 2),
         centre_(static_cast<float>(size - 1) / 2),
         has_border_(rule.beyond == ops::GridSampling::Beyond::border),
-        lowest_(has_border_ ? 0 : -2),
+        lowest_(has_border_ ? -1 : -2),
         highest_(static_cast<float>(has_border_ ? size - 1 : size)) {}
 
   Neighbours around(float coordinate) const {
@@ -30,15 +30,18 @@ class SampledAxis {
     // NaN becomes the lowest.
     const float bounded = std::min(highest_, std::max(lowest_, position));
     const int64_t low = static_cast<int64_t>(bounded + 2) - 2;
-    const float part =
-        has_border_ && std::isnan(position) ? position : bounded - static_cast<float>(low);
+    // At the border both are one pixel, and a weight of 0 would make NaN of its infinity.
+    const bool is_clamped = has_border_ && bounded != position && !std::isnan(position);
+    const float part = is_clamped                            ? 0.5F
+                       : has_border_ && std::isnan(position) ? position
+                                                             : bounded - static_cast<float>(low);
     return {{place(low), place(low + 1)}, {1 - part, part}};
   }
 
  private:
   int64_t place(int64_t index) const {
     if (has_border_) {
-      return std::min(index, size_ - 1);
+      return std::clamp<int64_t>(index, 0, size_ - 1);
     }
     return index >= 0 && index < size_ ? index : -1;
   }
@@ -53,7 +56,8 @@ class SampledAxis {
 
 Stack stack_of(const Value& image) {
   const Shape strides = image.strides();
-  return {{{image.type.shape[0], strides[0]}}, 0, {strides.begin() + 1, strides.end()}};
+  return {.items = {{image.type.shape[0], strides[0]}},
+          .strides = {strides.begin() + 1, strides.end()}};
 }
 
 class Sampler {
@@ -69,7 +73,7 @@ class Sampler {
     const Value& output = call.output();
     const int64_t pixel = output.layout == Layout::channels_last ? output.pixel_stride() : 0;
     output_ = sampling_.output.value_or(
-        Stack{{{sampling_.items, sampling_.queries * pixel}}, 0, {1, pixel}});
+        Stack{.items = {{sampling_.items, sampling_.queries * pixel}}, .strides = {1, pixel}});
   }
 
   Routine routine() const {

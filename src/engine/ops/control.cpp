@@ -1,5 +1,6 @@
 // The operators that run other graphs.
 #include <utility>
+
 #include "engine/action.h"
 #include "engine/ops/numeric.h"
 #include "engine/ops/tensors.h"
@@ -41,7 +42,7 @@ class Iterations {
     for (size_t index = 0; index < piles_.size(); ++index) {
       const Tensor& tensor = tensor_in(results[first_piled_ + index]);
       piled_ += std::max<int64_t>(tensor.size(), 1);
-      action_.limits.check({tensor.dtype(), {piled_}});
+      action_.limits.check_list(++piled_tensors_, tensor.dtype(), piled_);
       piles_[index].push_back(tensor.clone());
     }
     return results;
@@ -80,6 +81,7 @@ class Iterations {
   Data carried_;
   std::vector<Sequence> piles_;
   int64_t piled_ = 0;
+  int64_t piled_tensors_ = 0;
 };
 
 Data branch(Action& action) {
@@ -143,7 +145,7 @@ Data scan_once(const Action& action, const Data& inputs, std::string_view direct
   const Shape backwards = scan_setting(node, "scan_output_directions", piles.size());
   for (size_t index = 0; index < piles.size(); ++index) {
     if (backwards[index] != 0) {
-      std::reverse(piles[index].begin(), piles[index].end());
+      std::ranges::reverse(piles[index].edit());
     }
   }
   return iterations.finish(scan_setting(node, "scan_output_axes", piles.size()));
@@ -204,7 +206,11 @@ Data sequence_map(Action& action) {
 Operators control_operators() {
   return {
       {"If", 1, 1, branch},
-      {"Loop", 1, variadic, loop},
+      {"Loop",
+       1,
+       variadic,
+       loop,
+       {.refuses = "no iteration, if a collected output has no declared type"}},
       {"Scan", 8, variadic, scan, {.refuses = "sequence_lens in opset 8"}},
       {"SequenceMap", 17, variadic, sequence_map},
   };

@@ -258,7 +258,11 @@ Operators detection_operators() {
   return {
       {"MaxRoiPool", 1, 2, max_roi_pool},
       {"NonMaxSuppression", 10, 5, non_max_suppression},
-      {"RoiAlign", 10, 3, roi_align},
+      {"RoiAlign",
+       10,
+       3,
+       roi_align,
+       {.refuses = "a bin of more samples than 4 times the image's side, plus 32"}},
   };
 }
 

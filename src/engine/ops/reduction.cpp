@@ -59,7 +59,8 @@ T reduce_terms(Reduction reduction, const T* first, const StridedWalk<1>& terms,
     return convert<T>(total);
   }
   if constexpr (std::is_floating_point_v<T>) {
-    return static_cast<T>(total / count);
+    // ONNX leaves the mean of nothing open. Exporters count on ONNX Runtime's 0.
+    return static_cast<T>(total / std::max(count, 1.0));
   } else {
     using Whole = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
     return static_cast<T>(static_cast<Whole>(total) / static_cast<Whole>(std::max(count, 1.0)));

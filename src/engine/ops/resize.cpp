@@ -102,7 +102,7 @@ void apply_scale(ResizeAxis& axis, float scale) {
 }
 
 // ONNX's own tests divide by the length before it is rounded, and runtimes by the rounded one.
-// PyTorch means the second, so that is kept in the opsets that it has always been exported in.
+// PyTorch means the second, so that is kept for its exports, and in the opsets before those tests.
 void refuse_disputed_scale(const Call& call, const ResizeAxis& axis) {
   constexpr int64_t first_tested_opset = 19;
   const float length = static_cast<float>(axis.input) * axis.scale;
@@ -355,7 +355,7 @@ Operators resize_operators() {
        {resize_in_steps, resize},
        {.decisive = {1, 2, 3},
         .refuses = "64-bit integers; from opset 19, align_corners with a scale that shrinks to a "
-                   "fractional length"}},
+                   "fractional length, unless PyTorch wrote it"}},
       {"ResizeAlong", 1, 5, resize_along, internal},
       {"Upsample", 7, 2, {resize_in_steps, resize}, {.decisive = {1}}},
   };

@@ -20,8 +20,11 @@ void insert_copy(const Action& action, Sequence& sequence, int64_t position, con
     throw InputError("a sequence of {} cannot take {}", dtype_name(sequence[0].dtype()),
                      dtype_name(tensor.dtype()));
   }
-  action.limits.check({DType::int64, {std::ssize(sequence) + 1}});
-  sequence.insert(sequence.begin() + position, tensor.clone());
+  // The others are taken to be like it, since counting them each time would be quadratic.
+  const int64_t length = std::ssize(sequence) + 1;
+  action.limits.check_list(length, tensor.dtype(), element_count({length, tensor.size()}));
+  std::vector<Tensor>& tensors = sequence.edit();
+  tensors.insert(tensors.begin() + position, tensor.clone());
 }
 
 // A list of one would copy it.
@@ -47,7 +50,8 @@ Data sequence_insert(Action& action) {
 
 Data sequence_erase(Action& action) {
   Sequence& sequence = action.sequence(0);
-  sequence.erase(sequence.begin() + position_in(action, 1, sequence, false));
+  std::vector<Tensor>& tensors = sequence.edit();
+  tensors.erase(tensors.begin() + position_in(action, 1, sequence, false));
   return only(std::move(sequence));
 }
 
@@ -75,6 +79,7 @@ Data split_to_sequence(Action& action) {
     if (length < (is_listed ? 0 : 1) || length > size - first) {
       break;
     }
+    action.limits.check_list(std::ssize(parts) + 1, whole.dtype(), whole.size());
     const Tensor part = take_range(whole, axis, first, length);
     parts.push_back(drops_axis ? without_axis(part, axis) : part);
     first += length;

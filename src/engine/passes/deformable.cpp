@@ -66,8 +66,7 @@ bool add_levels(const Links& links, ValueId samples, const Shape& leading,
       return false;
     }
     const Shape& shape = links.shape(sample->inputs[1]);
-    const Reading grid =
-        trace_source(links, sample->inputs[1], {.shape = shape, .rank = 3}).value_or(Reading());
+    const Reading grid = trace_any(links, sample->inputs[1], {.shape = shape, .rank = 3});
     add_level(links, *sample, grid, shape[2], sampling, inputs);
   }
   return true;
@@ -85,7 +84,7 @@ bool fuse_weighted_sum(const Links& links, Operation& sum, const Operation& prod
       !add_levels(links, product.inputs[slot], leading, sampling, inputs)) {
     return false;
   }
-  const Reading traced = trace_matrices(links, weights, of_weights);
+  const Reading traced = trace_any(links, weights, {.shape = of_weights});
   sampling.weights = traced.stack;
   inputs.push_back(traced.source);
   const std::optional<Writing> target =
@@ -98,7 +97,8 @@ bool fuse_weighted_sum(const Links& links, Operation& sum, const Operation& prod
 void speed_up_sample(const Links& links, Operation& sample) {
   const Shape& shape = links.shape(sample.outputs[0]);
   cpu::WeightedSampling sampling{shape[0], shape[1], shape[2] * shape[3]};
-  const Reading grid{sample.inputs[1], {{{shape[0], 2 * sampling.queries}}, 0, {2, 2, 1}}};
+  const Reading grid{sample.inputs[1],
+                     {.items = {{shape[0], 2 * sampling.queries}}, .strides = {2, 2, 1}}};
   Ids inputs;
   add_level(links, sample, grid, 1, sampling, inputs);
   take_over(sample, sample.node, inputs, cpu::weighted_sampling, sampling);

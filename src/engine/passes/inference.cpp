@@ -13,10 +13,16 @@ void bind_all(Program& program, const Inference& settings, Ready ready) {
   Builder builder(program, settings);
   for (Operation& operation : std::exchange(program.operations, {})) {
     builder.resolve(operation.inputs);
-    if (ready(operation)) {
+    if (!ready(operation)) {
+      program.operations.push_back(std::move(operation));
+    } else if (!settings.is_conditional) {
       blaming(*operation.node, [&] { builder.add(std::move(operation)); });
     } else {
-      program.operations.push_back(std::move(operation));
+      try {
+        builder.add(operation);
+      } catch (const Error&) {
+        program.operations.push_back(std::move(operation));
+      }
     }
   }
   builder.resolve(program.outputs);

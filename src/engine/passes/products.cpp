@@ -26,8 +26,8 @@ Shape operand_shape(const Call& product, size_t slot) {
 }
 
 Reading trace_operand(const Links& links, const Operation& product, size_t slot, bool scales) {
-  return trace_matrices(links, product.inputs[slot], operand_shape(links.call(product), slot),
-                        scales);
+  return trace_any(links, product.inputs[slot],
+                   {.shape = operand_shape(links.call(product), slot), .scales = scales});
 }
 
 // A product can always write its own output.
@@ -106,7 +106,7 @@ class AttentionFinder {
 
   bool take_step(const Operation& reader) {
     if (const std::optional<Scaling> scaling = scaling_of(links_, reader)) {
-      if (found_.steps.empty()) {
+      if (found_.steps.empty() && found_.factor == 1) {
         found_.factor *= scaling->factor;
       } else {
         found_.steps.push_back({.kind = ScoreStep::Kind::scale, .number = scaling->factor});

@@ -100,9 +100,10 @@ std::optional<Stack> grant(const Wish& wish, const std::optional<Strided>& strid
 std::optional<Reading> trace_source(const Links& links, ValueId id, const Wish& wish) {
   // The latest first.
   std::vector<Hop> hops;
-  while (hops.size() < longest_trace) {
-    const std::optional<Hop> hop =
-        hop_to(links, hops.empty() ? id : hops.back().input, wish.scales);
+  // One factor at most, which keeps their product within the range of a float.
+  for (bool scales = wish.scales; hops.size() < longest_trace;
+       scales = scales && !hops.back().factor) {
+    const std::optional<Hop> hop = hop_to(links, hops.empty() ? id : hops.back().input, scales);
     if (!hop) {
       break;
     }
@@ -123,8 +124,11 @@ std::optional<Reading> trace_source(const Links& links, ValueId id, const Wish& 
   return std::nullopt;
 }
 
-Reading trace_matrices(const Links& links, ValueId id, const Shape& shape, bool scales) {
-  return trace_source(links, id, {.shape = shape, .scales = scales}).value_or(Reading());
+Reading trace_any(const Links& links, ValueId id, const Wish& wish) {
+  if (std::optional<Reading> reading = trace_source(links, id, wish)) {
+    return std::move(*reading);
+  }
+  throw Error("a value of shape {} cannot be read by strides", shape_text(links.shape(id)));
 }
 
 std::optional<Writing> trace_target(const Links& links, Operation& operation, const Wish& wish) {

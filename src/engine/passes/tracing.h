@@ -24,9 +24,10 @@ struct Reading {
   float factor = 1;
 };
 
-// From the earliest value that serves. Without a dense axis, the value itself always does.
+// From the earliest value that serves.
 std::optional<Reading> trace_source(const Links& links, ValueId id, const Wish& wish);
-Reading trace_matrices(const Links& links, ValueId id, const Shape& shape, bool scales = false);
+// For a wish without a dense axis, which the value itself always serves.
+Reading trace_any(const Links& links, ValueId id, const Wish& wish);
 
 struct Writing {
   // The one whose output is written. The kernel takes its place.

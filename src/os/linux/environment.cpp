@@ -1,5 +1,6 @@
 #include "os/environment.h"
 
+#include <link.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,13 +10,48 @@
 
 namespace runoff::os {
 
+namespace {
+
+// Of the shared library that holds this code. Empty if the program itself does.
+Path own_library() {
+  const char* name = "";
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t, void* found) {
+        const auto address = reinterpret_cast<uintptr_t>(&own_library);
+        for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          if (segment.p_type == PT_LOAD &&
+              address - object->dlpi_addr - segment.p_vaddr < segment.p_memsz) {
+            *static_cast<const char**>(found) = object->dlpi_name;
+            return 1;
+          }
+        }
+        return 0;
+      },
+      static_cast<void*>(&name));
+  return name;
+}
+
+}  // namespace
+
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
 Path own_executable() {
-  return std::filesystem::read_symlink("/proc/self/exe");
+  const Path library = own_library();
+  if (library.empty()) {
+    return std::filesystem::read_symlink("/proc/self/exe");
+  }
+  // Beside it in a build, and otherwise in the bin of a prefix as far up as a Python package's.
+  constexpr int most_levels = 5;
+  Path folder = std::filesystem::weakly_canonical(library).parent_path();
+  Path program = folder / "runoff";
+  for (int level = 0; level < most_levels && !is_file(program); ++level) {
+    folder = folder.parent_path();
+    program = folder / "bin" / "runoff";
+  }
+  return is_file(program) ? program : find_on_path("runoff");
 }
 
 Path find_on_path(const std::string& program) {

@@ -112,6 +112,8 @@ struct Process::State {
   std::shared_ptr<Guardian> guardian = Guardian::shared();
   pid_t pid = -1;
   Descriptor requests;
+  // Held so that writing to a child that has died raises no SIGPIPE in a program that embeds this.
+  Descriptor requests_read_end;
   Descriptor replies;
   Descriptor output;
   std::string unsent;
@@ -228,6 +230,7 @@ Process::Process(const Command& command) : state_(std::make_unique<State>()) {
   }
   fcntl(requests.write_end.get(), F_SETFL, O_NONBLOCK);
   state_->requests = std::move(requests.write_end);
+  state_->requests_read_end = std::move(requests.read_end);
   state_->replies = std::move(replies.read_end);
   state_->output = std::move(output.read_end);
 }

@@ -100,7 +100,7 @@ int64_t Stretch::margin() const {
   return std::max<int64_t>(offset, 0);
 }
 
-Framing Placement::framing() const {
+Framing PicturePlacement::framing() const {
   return {.picture_width = x.picture,
           .picture_height = y.picture,
           .input_width = x.input,
@@ -111,7 +111,7 @@ Framing Placement::framing() const {
           .offset_y = static_cast<double>(y.offset)};
 }
 
-Placement place(ImageSize picture, ImageSize size, const ImageSteps& steps) {
+PicturePlacement place(ImageSize picture, ImageSize size, const ImageSteps& steps) {
   const ImageSize resized = resized_size(picture, size, steps);
   if (std::max(resized.height, resized.width) > max_resized_side) {
     throw InputError("it would be resized to {}x{}; give a smaller size, or --resize stretch",

@@ -27,7 +27,7 @@ struct Stretch {
   int64_t margin() const;
 };
 
-struct Placement {
+struct PicturePlacement {
   Stretch x;
   Stretch y;
 
@@ -36,6 +36,6 @@ struct Placement {
 
 // `size` is the input's; or for `shortest`, that of the picture's shorter side. There one side may
 // be 0, and then the other is fixed and this one keeps the proportions.
-Placement place(ImageSize picture, ImageSize size, const ImageSteps& steps);
+PicturePlacement place(ImageSize picture, ImageSize size, const ImageSteps& steps);
 
 }  // namespace runoff

@@ -41,7 +41,7 @@ struct Canvas {
 
 // `Element` need only have the size of the tensor's elements, which are copied from the table.
 template <class Sample, class Element>
-void paint(const Patch& patch, const Placement& placement, const Tensor& table,
+void paint(const Patch& patch, const PicturePlacement& placement, const Tensor& table,
            const Canvas& canvas) {
   const int64_t channels = patch.image.channels;
   const int64_t step = canvas.channels_last ? channels : 1;
@@ -96,21 +96,21 @@ Preprocessor::Preprocessor(ImageInput input, int deepest) : input_(std::move(inp
   }
 }
 
-Placement Preprocessor::placement_of(const ImageType& picture) const {
+PicturePlacement Preprocessor::placement_of(const ImageType& picture) const {
   return place({picture.height, picture.width}, input_.size, input_.steps);
 }
 
 ImageSize Preprocessor::sides(std::span<const ImageType> pictures) const {
   ImageSize largest;
   for (const ImageType& picture : pictures) {
-    const Placement placement = placement_of(picture);
+    const PicturePlacement placement = placement_of(picture);
     largest = {std::max(largest.height, placement.y.input),
                std::max(largest.width, placement.x.input)};
   }
   return largest;
 }
 
-Tensor Preprocessor::mask_of(std::span<const Placement> placements, ImageSize sides) const {
+Tensor Preprocessor::mask_of(std::span<const PicturePlacement> placements, ImageSize sides) const {
   Tensor mask(input_.mask ? input_.mask->dtype : DType::int64, input_.mask_shape(sides));
   const int64_t height = mask.shape()[1];
   const int64_t width = mask.shape()[2];
@@ -133,11 +133,11 @@ Prepared Preprocessor::prepare(std::span<const Image> pictures) const {
   const std::shared_ptr<std::byte> memory = allocate_aligned(type.byte_size());
   const size_t picture_bytes = type.byte_size() / pictures.size();
   Prepared prepared{.inputs = {{input_.name, Tensor::view(type, memory.get(), memory)}}};
-  std::vector<Placement> placements;
+  std::vector<PicturePlacement> placements;
   for (const Image& picture : pictures) {
     const Canvas canvas{memory.get() + placements.size() * picture_bytes, size,
                         input_.steps.layout == ImageLayout::nhwc, input_.steps.bgr};
-    const Placement& placement = placements.emplace_back(placement_of(picture));
+    const PicturePlacement& placement = placements.emplace_back(placement_of(picture));
     if (placement.x.input != size.width || placement.y.input != size.height) {
       std::memset(canvas.data, 0, picture_bytes);
     }

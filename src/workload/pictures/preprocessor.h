@@ -18,8 +18,8 @@ class Preprocessor {
   Prepared prepare(std::span<const Image> pictures) const;
 
  private:
-  Placement placement_of(const ImageType& picture) const;
-  Tensor mask_of(std::span<const Placement> placements, ImageSize sides) const;
+  PicturePlacement placement_of(const ImageType& picture) const;
+  Tensor mask_of(std::span<const PicturePlacement> placements, ImageSize sides) const;
 
   ImageInput input_;
   // For each depth, the element that each channel's every value becomes. After those, its padding.

@@ -11,12 +11,12 @@ Patch whole(const Image& image) {
   return {image, {0, image.width}, {0, image.height}};
 }
 
-Image allocate_kept(const Image& picture, const Placement& placement) {
+Image allocate_kept(const Image& picture, const PicturePlacement& placement) {
   return Image::allocate(
       {placement.x.kept().count, placement.y.kept().count, picture.channels, picture.sample_bytes});
 }
 
-Image pick_nearest(const Image& picture, const Placement& placement, bool as_pillow) {
+Image pick_nearest(const Image& picture, const PicturePlacement& placement, bool as_pillow) {
   const std::vector<int64_t> columns = nearest_sources(placement.x, as_pillow);
   const std::vector<int64_t> rows = nearest_sources(placement.y, as_pillow);
   Image target = allocate_kept(picture, placement);
@@ -53,7 +53,7 @@ AxisPlan plan_axis(const Stretch& stretch, Filter filter) {
 }
 
 // The first pass rounds to bytes, so the order shows in the result. This is Pillow 13's.
-Patch resize_as_pillow(const Image& picture, const Placement& placement, Filter filter) {
+Patch resize_as_pillow(const Image& picture, const PicturePlacement& placement, Filter filter) {
   const AxisPlan x = plan_axis(placement.x, filter);
   const AxisPlan y = plan_axis(placement.y, filter);
   const int64_t rows_lost = placement.y.picture - placement.y.resized;
@@ -114,7 +114,7 @@ void blend_across(const uint8_t* row, std::span<const Pair> pairs, int16_t* __re
 }
 
 // The same two rows often serve several rows of the result, so those are kept, by their parity.
-Image blend_as_opencv(const Image& picture, const Placement& placement) {
+Image blend_as_opencv(const Image& picture, const PicturePlacement& placement) {
   constexpr std::array by_channels{blend_across<1>, blend_across<2>, blend_across<3>,
                                    blend_across<4>};
   const std::vector<Pair> columns = pairs_of(placement.x, true);
@@ -179,7 +179,8 @@ void filter_in_floats(const Image& picture, const Taps<double>& across, const Ta
 
 }  // namespace
 
-Patch resize(const Image& picture, const Placement& placement, Filter filter, bool antialias) {
+Patch resize(const Image& picture, const PicturePlacement& placement, Filter filter,
+             bool antialias) {
   if (placement.x.resized == picture.width && placement.y.resized == picture.height) {
     return {picture, placement.x.kept(), placement.y.kept()};
   }

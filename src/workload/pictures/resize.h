@@ -7,6 +7,7 @@ namespace runoff {
 
 // For 8-bit samples, the bytes are Pillow's with `antialias`, and otherwise OpenCV's (within 1 for
 // bicubic and lanczos). Alpha is a band like any other.
-Patch resize(const Image& picture, const Placement& placement, Filter filter, bool antialias);
+Patch resize(const Image& picture, const PicturePlacement& placement, Filter filter,
+             bool antialias);
 
 }  // namespace runoff

@@ -251,7 +251,27 @@ LineSurvey survey_lines(const Batcher& batcher, const std::vector<TextLine>& lin
   return survey;
 }
 
+std::shared_ptr<Batcher> make_batcher(const std::vector<ValueInfo>& inputs,
+                                      const std::string& input_name, const TextSteps& steps) {
+  auto batcher = std::make_shared<Batcher>();
+  batcher->feeds = choose_feeds(inputs, input_name);
+  batcher->tokenizer = parse_tokenizer(steps.tokenizer);
+  batcher->rows = std::max<size_t>(fixed_size(batcher->feeds, 1).value_or(1), 1);
+  return batcher;
+}
+
 }  // namespace
+
+std::function<TensorSet(const std::string&)> text_encoder(const std::vector<ValueInfo>& inputs,
+                                                          const TextSteps& steps) {
+  const std::shared_ptr<Batcher> batcher = make_batcher(inputs, "", steps);
+  const std::optional<size_t> fixed_length = fixed_size(batcher->feeds, 0);
+  limit_tokens(batcher->tokenizer, steps, fixed_length);
+  return [batcher, fixed_length](const std::string& content) {
+    const size_t length = checked_encoding(*batcher, {{"the text"}, content}).ids.size();
+    return batcher->batch({&content, 1}, fixed_length.value_or(length));
+  };
+}
 
 std::vector<TextLine> read_lines(const Path& file) {
   const std::string content = read_text_file(file);
@@ -279,10 +299,7 @@ std::unique_ptr<Corpus> text_corpus(std::vector<TextLine> lines,
                                     const std::vector<ValueInfo>& inputs,
                                     const std::string& input_name, const TextSteps& steps,
                                     std::vector<std::string>& notes) {
-  const auto batcher = std::make_shared<Batcher>();
-  batcher->feeds = choose_feeds(inputs, input_name);
-  batcher->tokenizer = parse_tokenizer(steps.tokenizer);
-  batcher->rows = std::max<size_t>(fixed_size(batcher->feeds, 1).value_or(1), 1);
+  const std::shared_ptr<Batcher> batcher = make_batcher(inputs, input_name, steps);
   const std::optional<size_t> fixed_length = fixed_size(batcher->feeds, 0);
   const std::string cure = limit_tokens(batcher->tokenizer, steps, fixed_length);
   const std::optional<size_t> limit = batcher->tokenizer.max_tokens;

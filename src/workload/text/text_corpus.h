@@ -17,6 +17,10 @@ struct TextLine {
 // Those that are not blank, named "line 7".
 std::vector<TextLine> read_lines(const Path& file);
 
+// From one text to the model's inputs. It may be called from any thread.
+std::function<TensorSet(const std::string&)> text_encoder(const std::vector<ValueInfo>& inputs,
+                                                          const TextSteps& steps);
+
 // `inputs` are the model's, with --shape applied. `input_name` is the one that takes the ids, or
 // empty. `lines` may not be empty.
 std::unique_ptr<Corpus> text_corpus(std::vector<TextLine> lines,

@@ -204,6 +204,28 @@ void combine_area(Operand left, Operand right, Area output) {
   }
 }
 
+// Of each vector, `used` floats.
+template <int64_t Vectors>
+HWY_INLINE void mix_vectors(Operand planes, std::span<const float> weights, float bias,
+                            float* output, int64_t column, int64_t used) {
+  Vector sums[Vectors];
+  RUNOFF_UNROLL
+  for (Vector& sum : sums) {
+    sum = splat(bias);
+  }
+  for (int64_t plane = 0; plane < std::ssize(weights); ++plane) {
+    RUNOFF_UNROLL
+    for (int64_t vector = 0; vector < Vectors; ++vector) {
+      sums[vector] = hn::MulAdd(load(planes, plane, column + vector * lanes, used),
+                                splat(weights[plane]), sums[vector]);
+    }
+  }
+  RUNOFF_UNROLL
+  for (int64_t vector = 0; vector < Vectors; ++vector) {
+    store(sums[vector], output + column + vector * lanes, used);
+  }
+}
+
 }  // namespace
 
 void activate(const Activation& activation, const Operand& input, const Operand& addend,
@@ -248,13 +270,13 @@ void fill_where(const uint8_t* flags, std::array<int64_t, 2> strides, bool where
 }
 
 void mix_planes(Operand planes, std::span<const float> weights, float bias, Area output) {
-  for (int64_t column = 0; column < output.columns; column += lanes) {
-    const int64_t count = output.columns - column;
-    Vector sum = splat(bias);
-    for (int64_t plane = 0; plane < std::ssize(weights); ++plane) {
-      sum = hn::MulAdd(load(planes, plane, column, count), splat(weights[plane]), sum);
-    }
-    store(sum, output.data + column, count);
+  constexpr int64_t vectors = 8;
+  int64_t column = 0;
+  for (; column + vectors * lanes <= output.columns; column += vectors * lanes) {
+    mix_vectors<vectors>(planes, weights, bias, output.data, column, lanes);
+  }
+  for (; column < output.columns; column += lanes) {
+    mix_vectors<1>(planes, weights, bias, output.data, column, output.columns - column);
   }
 }
 

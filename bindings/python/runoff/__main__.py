@@ -1,0 +1,8 @@
+"""`python -m runoff` is the `runoff` command."""
+
+import os
+import sys
+
+from runoff._program import program
+
+os.execv(program(), ["runoff", *sys.argv[1:]])

@@ -1,0 +1,72 @@
+# What `cmake --install` puts under a prefix, and the tarball and the .deb that CPack makes of it.
+# For a wheel, pyproject.toml adds the Python package.
+if(CMAKE_CROSSCOMPILING)
+  set(manual_forms)
+else()
+  set(manual_forms man bash zsh fish)
+endif()
+set(man_file man/man1/runoff.1)
+set(bash_file bash-completion/completions/runoff)
+set(zsh_file zsh/site-functions/_runoff)
+set(fish_file fish/vendor_completions.d/runoff.fish)
+
+set(data_folder ${CMAKE_INSTALL_DATADIR})
+if(SKBUILD)
+  set(data_folder ${SKBUILD_DATA_DIR}/share)
+endif()
+set(manuals)
+foreach(form IN LISTS manual_forms)
+  set(file ${PROJECT_BINARY_DIR}/share/${${form}_file})
+  cmake_path(GET ${form}_file PARENT_PATH folder)
+  add_custom_command(OUTPUT ${file} DEPENDS runoff
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/share/${folder}
+    COMMAND runoff manual ${form} > ${file})
+  list(APPEND manuals ${file})
+  install(FILES ${file} DESTINATION ${data_folder}/${folder})
+endforeach()
+add_custom_target(manuals ALL DEPENDS ${manuals})
+
+if(SKBUILD)
+  install(TARGETS runoff DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS runoff_shared DESTINATION runoff)
+  return()
+endif()
+
+install(TARGETS runoff)
+install(TARGETS runoff_shared runoff_embedded EXPORT runoff)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES LICENSE README.md TYPE DOC)
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/runoff)
+install(EXPORT runoff NAMESPACE runoff:: FILE runoff-targets.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(runoff-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/runoff-config.cmake ${PROJECT_BINARY_DIR}/runoff-config-version.cmake
+        DESTINATION ${package_folder})
+
+# By their own place, so that a tarball may be unpacked anywhere.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+           BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig OUTPUT_VARIABLE headers)
+function(runoff_pkg_config name libraries)
+  configure_file(cmake/runoff.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+runoff_pkg_config(runoff "")
+runoff_pkg_config(runoff-engine "-Wl,--gc-sections -lstdc++ -lm -ldl -pthread")
+
+set(CPACK_GENERATOR TGZ)
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_PACKAGE_FILE_NAME runoff-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The runoff project")
+set(CPACK_PACKAGE_DESCRIPTION "The runoff program, its library for C and C++, and the engine alone.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+file(WRITE ${PROJECT_BINARY_DIR}/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
+include(CPack)

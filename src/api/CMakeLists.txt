@@ -1,0 +1,44 @@
+# Two libraries with one interface: the whole, which is shared, and the engine alone, which is static.
+add_library(runoff_interface OBJECT c_interface.cpp engine_backend.cpp)
+target_include_directories(runoff_interface PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(runoff_interface PRIVATE runoff_base)
+add_library(runoff_engine_opener OBJECT open_engine.cpp)
+target_link_libraries(runoff_engine_opener PRIVATE runoff_base)
+
+add_library(runoff_shared SHARED open.cpp library_backend.cpp worker_backend.cpp predictor.cpp
+                                 standard_error.cpp $<TARGET_OBJECTS:runoff_interface>)
+target_link_libraries(runoff_shared PRIVATE runoff_serve runoff_report)
+target_link_options(runoff_shared PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--wrap=stderr)
+# Runtimes leave threads behind, so it stays loaded.
+target_link_options(runoff_shared PRIVATE LINKER:-z,nodelete)
+set_target_properties(runoff_shared PROPERTIES OUTPUT_NAME runoff EXPORT_NAME runoff
+                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# A wheel cannot hold links.
+if(NOT SKBUILD)
+  set_target_properties(runoff_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+endif()
+
+set(embedded_objects)
+get_property(instruction_sets GLOBAL PROPERTY RUNOFF_SIMD_TARGETS)
+foreach(part IN ITEMS runoff_interface runoff_engine_opener runoff_engine runoff_onnx runoff_graph
+                      runoff_os runoff_base ${instruction_sets})
+  list(APPEND embedded_objects $<TARGET_OBJECTS:${part}>)
+endforeach()
+add_library(runoff_embedded STATIC ${embedded_objects})
+target_link_libraries(runoff_embedded INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(runoff_embedded INTERFACE LINKER:--gc-sections)
+if(RUNOFF_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+  target_link_libraries(runoff_embedded INTERFACE hwy)
+endif()
+set_target_properties(runoff_embedded PROPERTIES OUTPUT_NAME runoff-engine EXPORT_NAME engine
+  LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# So that a project in C alone links it too.
+target_link_libraries(runoff_embedded INTERFACE $<$<LINK_LANGUAGE:C>:stdc++$<SEMICOLON>m>)
+
+foreach(library IN ITEMS runoff_shared runoff_embedded)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+add_library(runoff::runoff ALIAS runoff_shared)
+add_library(runoff::engine ALIAS runoff_embedded)

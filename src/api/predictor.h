@@ -1,0 +1,32 @@
+// The task's processing around a session: from a picture or a text to a prediction.
+#pragma once
+
+#include <mutex>
+
+#include "api/deployment.h"
+#include "workload/processing.h"
+#include "workload/sample.h"
+
+namespace runoff::api {
+
+// Safe to use from any thread.
+class Predictor {
+ public:
+  Predictor(Processing processing, std::vector<ValueInfo> inputs)
+      : processing_(std::move(processing)), inputs_(std::move(inputs)) {}
+
+  Answer predict(const Deployment& deployment, const Tensor& item);
+
+ private:
+  using Preparer = std::function<Prepared(const Tensor& item)>;
+
+  // Made on first use, since most sessions never need one.
+  const Preparer& preparer();
+
+  Processing processing_;
+  std::vector<ValueInfo> inputs_;
+  std::mutex mutex_;
+  Preparer preparer_;
+};
+
+}  // namespace runoff::api
