@@ -1,6 +1,6 @@
 # Every dependency is header-only or linked statically, so that the binary travels. The packages'
 # own CMake targets are passed over, because several of them name shared libraries. What the system
-# lacks is fetched, at the oldest release that is tested.
+# lacks is fetched.
 include(${CMAKE_CURRENT_LIST_DIR}/Fetching.cmake)
 
 set(github https://github.com)

@@ -78,7 +78,7 @@ typedef struct runoff_options {
   const char* runtime;
   /* Settings for runoff_predict, as the text of a --processing file. */
   const char* processing;
-  uint32_t flags;
+  uint64_t flags;
 } runoff_options;
 
 #define RUNOFF_DEFAULT_OPTIONS \
@@ -94,7 +94,8 @@ RUNOFF_API const char* runoff_last_error(void);
 /* `path` is a model, or a result that ends in .json. `options` may be NULL. */
 RUNOFF_API runoff_status runoff_open(const char* path, const runoff_options* options,
                                      runoff_session** session);
-/* No call on the session may be under way. Its outputs stay valid. NULL is ignored. */
+/* No call on the session may be under way. Its outputs stay valid. NULL is ignored, and so is a
+ * session of the process that this one was forked from, which cannot be run either. */
 RUNOFF_API void runoff_close(runoff_session* session);
 
 /* What these return is valid until the session is closed. Past the last index it is NULL. */
@@ -110,7 +111,8 @@ RUNOFF_API const runoff_tensor* runoff_output(const runoff_session* session, siz
 RUNOFF_API runoff_status runoff_run(runoff_session* session, const runoff_tensor* inputs,
                                     size_t count, runoff_outputs** outputs);
 /* Runs one item, with the task's processing before and after. The item is RUNOFF_UINT8: of rank 1
- * for a picture's file or a text, or [height, width, channels] for RGB or grey pixels. */
+ * for a picture's file or a text, or [height, width, channels] for pixels: RGB, or grey for a model
+ * of one channel. */
 RUNOFF_API runoff_status runoff_predict(runoff_session* session, const runoff_tensor* item,
                                         runoff_outputs** outputs);
 

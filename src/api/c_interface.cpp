@@ -5,6 +5,7 @@
 #include <array>
 
 #include "api/deployment.h"
+#include "os/environment.h"
 
 struct runoff_session {
   runoff::api::Deployment deployment;
@@ -12,11 +13,14 @@ struct runoff_session {
   std::vector<runoff::Shape> shapes;
   std::vector<runoff_tensor> inputs;
   std::vector<runoff_tensor> outputs;
+  // A fork has none of its threads, and shares its workers and files.
+  int64_t process = runoff::os::process_id();
 };
 
 struct runoff_outputs {
   runoff::api::Answer answer;
   std::vector<runoff_tensor> tensors;
+  int64_t process = 0;
 };
 
 namespace runoff::api {
@@ -69,13 +73,27 @@ T& required(T* pointer, const char* name) {
   return *pointer;
 }
 
+const Deployment& deployment_of(const runoff_session* session) {
+  if (required(session, "the session").process != os::process_id()) {
+    throw InputError("a session does not survive a fork; open it in this process");
+  }
+  return session->deployment;
+}
+
+template <class Handle>
+void free_if_own(Handle* handle) {
+  if (handle != nullptr && handle->process == os::process_id()) {
+    delete handle;
+  }
+}
+
 OpenRequest request_of(const char* path, const runoff_options* options) {
   OpenRequest request{&required(path, "the path")};
   if (options == nullptr) {
     return request;
   }
   if (options->size != sizeof(runoff_options) ||
-      (options->flags & ~uint32_t{RUNOFF_STRICT | RUNOFF_TRUST}) != 0) {
+      (options->flags & ~uint64_t{RUNOFF_STRICT | RUNOFF_TRUST}) != 0) {
     throw InputError(
         "the options are not those of runoff {}; start from RUNOFF_DEFAULT_OPTIONS, or link a "
         "later release",
@@ -141,8 +159,9 @@ TensorSet named_inputs(const Signature& signature, const runoff_tensor* inputs, 
   return tensors;
 }
 
-std::unique_ptr<runoff_outputs> publish(Answer answer) {
-  auto outputs = std::make_unique<runoff_outputs>(runoff_outputs{std::move(answer)});
+std::unique_ptr<runoff_outputs> publish(const runoff_session* session, Answer answer) {
+  auto outputs = std::make_unique<runoff_outputs>(
+      runoff_outputs{.answer = std::move(answer), .process = session->process});
   for (const auto& [name, tensor] : outputs->answer.outputs) {
     outputs->tensors.push_back({name.c_str(), static_cast<runoff_dtype>(tensor.dtype()),
                                 static_cast<int32_t>(tensor.shape().size()), tensor.shape().data(),
@@ -181,7 +200,7 @@ runoff_status runoff_open(const char* path, const runoff_options* options,
 }
 
 void runoff_close(runoff_session* session) {
-  delete session;
+  free_if_own(session);
 }
 
 const char* runoff_runtime(const runoff_session* session) {
@@ -209,16 +228,17 @@ const runoff_tensor* runoff_output(const runoff_session* session, size_t index) 
 runoff_status runoff_run(runoff_session* session, const runoff_tensor* inputs, size_t count,
                          runoff_outputs** outputs) {
   return hand_over(outputs, [&] {
-    const Deployment& deployment = required(session, "the session").deployment;
-    return publish(deployment.run(named_inputs(deployment.signature, inputs, count)));
+    const Deployment& deployment = deployment_of(session);
+    return publish(session, deployment.run(named_inputs(deployment.signature, inputs, count)));
   });
 }
 
 runoff_status runoff_predict(runoff_session* session, const runoff_tensor* item,
                              runoff_outputs** outputs) {
   return hand_over(outputs, [&] {
-    const Deployment& deployment = required(session, "the session").deployment;
-    return publish(deployment.predict(deployment, view_of(required(item, "the item"), "item")));
+    const Deployment& deployment = deployment_of(session);
+    return publish(session,
+                   deployment.predict(deployment, view_of(required(item, "the item"), "item")));
   });
 }
 
@@ -231,5 +251,5 @@ const char* runoff_outputs_prediction(const runoff_outputs* outputs) {
 }
 
 void runoff_outputs_free(runoff_outputs* outputs) {
-  delete outputs;
+  free_if_own(outputs);
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cfenv>
 
 #include "api/backends.h"
 #include "api/lanes.h"
@@ -10,8 +11,13 @@ namespace {
 
 class LoadedLibrary {
  public:
-  LoadedLibrary(const RuntimeSpec& spec, LoadOptions load)
-      : spec_(spec), library_(find_library(spec)), load_(std::move(load)), usual_(open(load_)) {}
+  LoadedLibrary(const RuntimeSpec& spec, LoadOptions load, const Subject& subject)
+      : spec_(spec),
+        library_(find_library(spec)),
+        load_(std::move(load)),
+        stored_precision_(subject.survey.precision),
+        require_same_files_(watch_files(subject)),
+        usual_(open(load_)) {}
 
   std::string version() const { return usual_->take()->version(); }
 
@@ -39,10 +45,15 @@ class LoadedLibrary {
  private:
   std::shared_ptr<Lanes<Runtime>> open(const LoadOptions& load) const {
     std::unique_ptr<Runtime> runtime = find_runtime(spec_.runtime).open(library_);
+    // An option can make a runtime flush denormals on the thread that loads it.
+    std::fenv_t callers{};
+    std::fegetenv(&callers);
+    const std::unique_ptr<std::fenv_t, int (*)(const std::fenv_t*)> restorer(&callers,
+                                                                             std::fesetenv);
     const std::string precision = runtime->load(load).precision;
-    if (!spec_.precision.empty() && spec_.precision != "default" && !precision.empty() &&
-        precision != spec_.precision && precision != "fp32") {
-      throw UnavailableError("{} was asked for, but here it computes in {}", spec_.precision,
+    if (load.precision != "default" && load.precision != stored_precision_ &&
+        load.precision != precision) {
+      throw UnavailableError("{} was asked for, but here it computes in {}", load.precision,
                              precision);
     }
     return std::make_shared<Lanes<Runtime>>(std::move(runtime));
@@ -57,6 +68,7 @@ class LoadedLibrary {
     }
     const std::scoped_lock lock(mutex_);
     if (!general_) {
+      require_same_files_();
       LoadOptions load = load_;
       load.fixed_shapes = false;
       general_ = open(load);
@@ -67,6 +79,8 @@ class LoadedLibrary {
   RuntimeSpec spec_;
   Path library_;
   LoadOptions load_;
+  std::string stored_precision_;
+  std::function<void()> require_same_files_;
   std::shared_ptr<Lanes<Runtime>> usual_;
   std::mutex mutex_;
   std::shared_ptr<Lanes<Runtime>> general_;
@@ -74,8 +88,9 @@ class LoadedLibrary {
 
 }  // namespace
 
-void load_library(const RuntimeSpec& spec, const LoadOptions& load, Deployment& deployment) {
-  const auto loaded = std::make_shared<LoadedLibrary>(spec, load);
+void load_library(const RuntimeSpec& spec, const LoadOptions& load, const Subject& subject,
+                  Deployment& deployment) {
+  const auto loaded = std::make_shared<LoadedLibrary>(spec, load, subject);
   deployment.version = loaded->version();
   deployment.backend = [loaded](TensorSet inputs) { return loaded->run(std::move(inputs)); };
 }

@@ -56,6 +56,11 @@ class Opener {
       }
       deployment_.warnings.push_back(change);
     }
+    if (winner_ && winner_->instances > 1 && !winner_->throughput_threads) {
+      deployment_.warnings.push_back(
+          text("the winner had {} separate instances, and a session is one; open as many",
+               winner_->instances));
+    }
     return std::move(deployment_);
   }
 
@@ -71,7 +76,7 @@ class Opener {
     LoadOptions load = load_options(subject);
     if (host == Host::library) {
       deployment_.signature.find_index_limits(subject.model.graph);
-      load_library(spec_, load, deployment_);
+      load_library(spec_, load, subject, deployment_);
       return;
     }
     std::vector<TensorType> expected;

@@ -27,6 +27,7 @@ class OwnWorker {
   Answer run(const TensorSet& inputs) {
     const std::scoped_lock lock(mutex_);
     if (!instance_ || !instance_->is_sound() || instance_->is_worn()) {
+      require_same_files_();
       instance_.emplace(model_, field_.scratch(), silence_);
     }
     try {
@@ -41,6 +42,7 @@ class OwnWorker {
   Progress silence_;
   Subject subject_;
   Field field_;
+  std::function<void()> require_same_files_ = watch_files(subject_);
   serve::ServedModel model_;
   std::string version_;
   std::mutex mutex_;

@@ -180,7 +180,7 @@ Result RaceCommand::run(const std::vector<std::string>& arguments) const {
   Result result = job(race, progress);
   progress.clear();
   result.command = arguments;
-  result.verdict.deploy = deploying_lines(result, json.name);
+  result.verdict.deploy = deploying_lines(result, race, json.name);
   json.publish([&](const Style& style) { return render_result(result, style); },
                [&] { return result_json(result); });
   reports.write_result([&] { return result_json(result); });

@@ -136,6 +136,7 @@ bool Builder::add_expansion(const Operation& operation) {
   }
   check_output_count(results.size(), operation);
   for (size_t slot = 0; slot < operation.outputs.size(); ++slot) {
+    type(results[slot]);  // Throws for an input that is passed on, and was omitted.
     renamed_[operation.outputs[slot]] = results[slot];
   }
   return true;

@@ -13,6 +13,9 @@ namespace runoff::os {
 std::string variable(const char* name);
 // The runoff program: this one or, from the library, the one that is installed with it.
 Path own_executable();
+// Whether this code runs as the shared library, in somebody else's program.
+bool is_in_library();
+int64_t process_id();
 // Empty if no folder of PATH has it.
 Path find_on_path(const std::string& program);
 // The user's folder for caches, shared by all programs.

@@ -24,6 +24,17 @@ std::string spec_text(const Contestant& row) {
   return join(parts, ",");
 }
 
+// Whether the model's name and a runtime's spec say all that was measured.
+bool is_told_by_spec(const Result& result, const RaceOptions& race) {
+  const SubjectOptions& subject = race.subject;
+  const bool is_built = !result.workload.exporter.empty() || result.workload.file.empty();
+  const auto names_environment = [](const RuntimeSpec& spec) { return !spec.env.empty(); };
+  return !result.capacity && subject.weights.empty() && !subject.opset &&
+         subject.settings.empty() && subject.settings_file.empty() &&
+         !(is_built && (!subject.shapes.empty() || !subject.inputs.empty())) &&
+         std::ranges::none_of(parse_runtime_specs(race.runtimes), names_environment);
+}
+
 // Python and C++ read a JSON string alike.
 std::string literal(const std::string& words) {
   return compact_json(Document(words));
@@ -31,12 +42,22 @@ std::string literal(const std::string& words) {
 
 }  // namespace
 
-std::vector<std::string> deploying_lines(const Result& result, const std::string& file) {
+std::vector<std::string> deploying_lines(const Result& result, const RaceOptions& race,
+                                         const std::string& file) {
   const auto row = std::ranges::find(result.contestants, result.verdict.winner, &Contestant::name);
   if (!result.timed || row == result.contestants.end() || !row->runs_here()) {
     return {};
   }
-  if (!lower(file).ends_with(".json")) {
+  const std::string& onnx = row->model.empty() ? result.workload.file : row->model_file;
+  const bool can_reopen =
+      find_runtime(row->runtime).needs_torch_form || lower(onnx).ends_with(".onnx");
+  if (!lower(file).ends_with(".json") || !can_reopen) {
+    if (!is_told_by_spec(result, race)) {
+      return {
+          text("# Race {}with --json result.json, which keeps the whole setup for `serve` and a "
+               "Session.",
+               can_reopen ? "" : "an .onnx file ")};
+    }
     const std::string& model = row->model.empty() ? result.workload.model : row->model;
     const std::string spec = spec_text(*row);
     return {text("runoff serve {} -r {}", shell_word(model), shell_word(spec)),

@@ -1,11 +1,12 @@
 // The lines that put a race's winner to work.
 #pragma once
 
-#include "result/result.h"
+#include "race/race.h"
 
 namespace runoff {
 
 // `file` is where the result is saved, or empty. There are none if it has no winner that runs here.
-std::vector<std::string> deploying_lines(const Result& result, const std::string& file);
+std::vector<std::string> deploying_lines(const Result& result, const RaceOptions& race,
+                                         const std::string& file);
 
 }  // namespace runoff

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/precision.h"
-#include "formats/onnx.h"
 #include "runtimes/catalog.h"
 #include "runtimes/endpoint.h"
 
@@ -65,8 +64,13 @@ Entry Field::enter(const RuntimeSpec& spec, Contestant& row) {
                             .settings = subject_.source.settings,
                             .for_real_inputs = subject_.source.for_real_inputs},
                            progress_);
+    const Model model = read_model(files);
     entry.model_precision =
-        files.onnx.empty() ? files.torch->precision : survey_model(read_onnx(files.onnx)).precision;
+        files.onnx.empty() ? files.torch->precision : survey_model(model).precision;
+    for (const auto& [location, path] : model.data_files) {
+      row.model_data_sha256[location] = os::file_sha256(path);
+    }
+    row.model_file = files.onnx.string();
     row.model_sha256 = files.onnx.empty() ? files.torch->sha256 : os::file_sha256(files.onnx);
   }
   entry.load = {.model = file_for(runtime, files),

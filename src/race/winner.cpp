@@ -33,10 +33,13 @@ std::string locate_beside(const Path& named, const Path& result_file) {
 // Any other kind of file might be taken for a source that executes code.
 std::string locate_onnx(const std::string& named, const std::string& sha256,
                         const Path& result_file) {
-  const bool unchanged = os::is_file(named) && os::file_sha256(named) == sha256;
-  std::string found =
-      unchanged ? std::filesystem::absolute(named).string() : locate_beside(named, result_file);
-  if (lower(Path(found).extension().string()) != ".onnx") {
+  const std::array candidates{result_file.parent_path() / Path(named).filename(), Path(named)};
+  const auto* same = std::ranges::find_if(candidates, [&](const Path& file) {
+    return os::is_file(file) && os::file_sha256(file) == sha256;
+  });
+  std::string found = same != candidates.end() ? std::filesystem::absolute(*same).string()
+                                               : locate_beside(named, result_file);
+  if (lower(Path(found).extension().string()) != ".onnx" || contains(found, std::string(1, '\0'))) {
     throw InputError("its model {} is not an .onnx file; open that file itself", found);
   }
   return found;
@@ -102,13 +105,13 @@ void settle_model(const Document& workload, const Document& row, const Path& fil
   winner.raced_as = workload.at("model");
   const std::string own_file = row.value("model", "");
   winner.sha256 = own_file.empty() ? workload.at("sha256") : row.at("model_sha256");
-  if (own_file.empty()) {
-    winner.data_sha256 = workload.value("data_sha256", winner.data_sha256);
-  }
+  winner.data_sha256 = own_file.empty() ? workload.value("data_sha256", Metadata())
+                                        : row.value("model_data_sha256", Metadata());
   if (find_runtime(winner.spec.runtime).needs_torch_form) {
     winner.model = own_file.empty() ? winner.raced_as : own_file;
   } else {
-    const std::string named = own_file.empty() ? workload.value("file", winner.raced_as) : own_file;
+    const std::string named = own_file.empty() ? workload.value("file", winner.raced_as)
+                                               : row.value("model_file", own_file);
     winner.model = locate_onnx(named, winner.sha256, file);
   }
 }
@@ -135,14 +138,19 @@ Winner winner_in(const Document& result, const Path& file, bool trusted) {
   } else {
     require_trust(winner);
   }
+  const Document setup = verdict.value("setup", Document());
   for (const Document& input : result["workload"].at("inputs")) {
-    if (const auto shape = input.at("shape").get<Shape>(); !shape.empty()) {
+    if (auto shape = input.at("shape").get<Shape>(); !shape.empty()) {
+      // `capacity` may have chosen another batch than that of the inputs.
+      if (setup.is_object() && shape[0] == result["workload"].value("batch", int64_t{1})) {
+        shape[0] = setup.value("batch", shape[0]);
+      }
       winner.shapes.push_back(
           text("{}:{}", input.at("name").get<std::string>(), shape_text(shape)));
     }
   }
   // A server's instances are processes, so those that shared their threads get an equal part.
-  if (const Document setup = verdict.value("setup", Document()); setup.is_object()) {
+  if (setup.is_object()) {
     winner.instances = count_in(setup, "instances", max_callers);
     const int threads = count_in(setup, "threads", max_threads);
     winner.throughput_threads = setup.at("throughput_mode") ? std::optional(threads) : std::nullopt;
@@ -218,6 +226,7 @@ void require_same_model(const Winner& winner, const Subject& now) {
 }
 
 std::string changes_since(const Winner& winner, const std::string& version) {
+  constexpr size_t longest = 100;
   const std::string cpu = os::describe_machine().cpu;
   if (winner.cpu == cpu && winner.version == version) {
     return "";
@@ -225,7 +234,7 @@ std::string changes_since(const Winner& winner, const std::string& version) {
   return text(
       "the result is of version {} on {}, and this is version {} on {}; race again to be sure of "
       "it",
-      winner.version, winner.cpu, version, cpu);
+      one_line(winner.version, longest), one_line(winner.cpu, longest), version, cpu);
 }
 
 }  // namespace runoff

@@ -137,7 +137,9 @@ struct Contestant {
   std::string location;
   // Only if it is not the workload's.
   std::string model;
+  std::string model_file;
   std::string model_sha256;
+  std::map<std::string, std::string> model_data_sha256;
   std::map<std::string, std::string> options;
   std::map<std::string, std::string> settings;
   std::optional<bool> flush_denormals;

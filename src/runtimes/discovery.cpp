@@ -51,7 +51,9 @@ std::optional<Environment> first_environment(
   std::vector<Path> prefixes{env};
   if (env.empty()) {
     prefixes = {os::variable("VIRTUAL_ENV"), os::variable("CONDA_PREFIX"),
-                os::own_executable().parent_path().parent_path(), ".venv"};
+                os::own_executable().parent_path().parent_path()};
+    // A program that embeds runoff must not run code for merely standing in some folder.
+    prefixes.emplace_back(os::is_in_library() ? "" : ".venv");
   }
   for (const Path& prefix : prefixes) {
     if (os::is_folder(prefix)) {

@@ -16,6 +16,7 @@ import pytest
 from scenes import DIGITS
 
 ROOT = Path(__file__).resolve().parents[2]
+WORKER = ROOT / "examples" / "command_worker.py"
 IN_PROCESS = ("native", "onnxruntime", "openvino")
 ORACLE = onnxruntime.InferenceSession(DIGITS)
 
@@ -126,7 +127,7 @@ def test_a_result_loads_and_executes_nothing_that_it_names_without_trust(module,
 def test_a_worker_that_dies_is_replaced_and_takes_nobody_with_it(module, runoff, monkeypatch):
     monkeypatch.setenv("PATH", runoff.variables["PATH"])
     before = children()
-    session = module.Session(DIGITS, f"command,exec={ROOT}/examples/command_worker.py")
+    session = module.Session(DIGITS, f"command,exec={WORKER}")
     assert_right(session, images(0))
     (worker,) = (
         pid
@@ -138,6 +139,69 @@ def test_a_worker_that_dies_is_replaced_and_takes_nobody_with_it(module, runoff,
     assert_right(session, images(1, 3))
     session.close()
     assert children() == before
+
+
+FORKS = """
+import os, signal, sys, numpy, runoff
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+x = numpy.zeros((1, 1, 8, 8), "f")
+session = runoff.Session(*sys.argv[1:])
+done, stays = os.pipe(), os.pipe()
+if os.fork() == 0:
+    try:
+        session.run(x)
+    except runoff.InputError as error:
+        print(error, flush=True)
+    session.close()
+    os.close(stays[1])
+    os.write(done[1], b".")
+    os.read(stays[0], 1)
+    sys.exit()
+os.read(done[0], 1)
+print(session.run(x)["logits"].shape)
+"""
+
+
+@pytest.mark.parametrize("spec", ["native,threads=2", f"command,exec={WORKER}"])
+def test_a_fork_neither_hangs_nor_harms_the_parent(runoff, spec):
+    own = {name: value for name, value in runoff.variables.items() if value}
+    variables = {**os.environ, **own, "PYTHONPATH": str(ROOT / "bindings" / "python")}
+    command = [sys.executable, "-c", FORKS, DIGITS, spec]
+    lines = subprocess.check_output(command, env=variables, text=True, timeout=120).splitlines()
+    assert ("survive a fork" in lines[0], lines[1]) == (True, "(1, 10)")
+    assert list(runoff.temporary.glob("runoff-*")) == []
+
+
+def test_a_second_load_refuses_a_file_that_has_changed(module, race, tmp_path):
+    session = module.Session(race("openvino"))
+    (tmp_path / "net.onnx").unlink()
+    assert_right(session, images(0))
+    with pytest.raises(module.InputError, match="changed or gone"):
+        session.run(images(0, 2))
+
+
+def test_a_rows_own_model_is_checked_and_carried(module, race, tmp_path):
+    onnx.save(onnx.load(DIGITS), tmp_path / "own.onnx", save_as_external_data=True, location="w")
+    file = race(f"native,model={tmp_path}/own.onnx")
+    (tmp_path / "kept").mkdir()
+    module.Result(file).save(tmp_path / "kept" / "a.json")
+    (tmp_path / "w").write_bytes(bytes((tmp_path / "w").stat().st_size))
+    with pytest.raises(module.InputError, match="hash differs"):
+        module.Session(file)
+    assert_right(module.Session(tmp_path / "kept" / "a.json"), images(0))
+
+
+def test_a_capacity_winner_keeps_its_batch(runoff, tmp_path):
+    file, out = tmp_path / "c.json", tmp_path / "out.npz"
+    load = ["--batch=16", "--concurrency=1", "--time=2"]
+    assert runoff("capacity", DIGITS, "-rnative", *load, "--json", file).returncode == 0
+    assert runoff("run", file, "-o", out).returncode == 0
+    assert np.load(out)["logits"].shape == (16, 10)
+
+
+def test_no_line_is_given_that_would_drop_a_setting(runoff):
+    done = runoff("bench", DIGITS, "-rnative", "--runs=5", "--task=classify")
+    assert "--json result.json" in done.stdout.splitlines()[-1]
 
 
 def test_a_result_carries_the_processing_of_its_race(module, runoff, race, tmp_path):

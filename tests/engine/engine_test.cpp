@@ -61,6 +61,12 @@ TEST(Engine, TakesWeightsThatArriveAsInputs) {
   EXPECT_EQ(values_of(network.run()[0]), (Values{1, 2}));
 }
 
+TEST(Engine, RefusesToPassOnAnInputThatIsOmitted) {
+  Network network;
+  network.output(network.node("Dropout", {}));
+  EXPECT_TRUE(fails_with("missing", [&] { network.run(); }));
+}
+
 TEST(Engine, NamesEveryOperatorThatItLacks) {
   Network network;
   network.output(

@@ -23,7 +23,7 @@ internal unsafe struct NativeOptions
     public nuint Size;
     public byte* Runtime;
     public byte* Processing;
-    public uint Flags;
+    public ulong Flags;
 }
 
 internal sealed class SessionHandle() : SafeHandle(IntPtr.Zero, ownsHandle: true)

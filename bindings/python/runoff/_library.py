@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p
+from ctypes import POINTER, c_char_p, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 
 from runoff._errors import InputError, RunoffError, UnavailableError, UnsupportedError
@@ -28,7 +28,7 @@ class Options(ctypes.Structure):
         ("size", c_size_t),
         ("runtime", c_char_p),
         ("processing", c_char_p),
-        ("flags", c_uint32),
+        ("flags", c_uint64),
     )
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import filecmp
+import hashlib
 import html
 import json
 import os
@@ -31,6 +32,19 @@ def _copy_model_file(source: Path, target: Path) -> None:
         raise InputError(f"{target} holds another model; save the result under another name")
 
 
+def _sha256(file: Path) -> str:
+    digest = hashlib.sha256()
+    with file.open("rb") as stream:
+        while chunk := stream.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 class Result:
     """Reads the file that `runoff bench --json` wrote. docs/result.md describes `document`."""
 
@@ -53,7 +67,7 @@ class Result:
         """Of a race that this process ran, in a folder that goes with the result."""
         result = cls(path)
         result._table, result._is_own = table, True
-        weakref.finalize(result, shutil.rmtree, path.parent, ignore_errors=True)
+        weakref.finalize(result, _remove, path.parent, os.getpid())
         return result
 
     def session(self, **options: Any) -> Session:
@@ -72,21 +86,28 @@ class Result:
                 raise RunoffError(_program.last_error(done.stderr))
             return
         document = copy.deepcopy(self.document)
-        self._carry_model(document["workload"], target)
+        self._carry_model(document, target.absolute())
         _replace(target, lambda part: part.write_text(json.dumps(document), encoding="utf-8"))
 
-    def _carry_model(self, workload: dict[str, Any], target: Path) -> None:
-        if not self._is_own:
-            return
-        if (program := Path(workload["model"])).parent == self.path.parent:
-            workload["model"] = str(target.with_suffix(program.suffix).absolute())
+    def _carry_model(self, document: dict[str, Any], target: Path) -> None:
+        workload = document["workload"]
+        if self._is_own and (program := Path(workload["model"])).parent == self.path.parent:
+            workload["model"] = str(target.with_suffix(program.suffix))
             _copy_model_file(program, Path(workload["model"]))
-        source = Path(workload["file"])
-        if not workload["file"] or source.parent == target.absolute().parent:
+        rows = (row for row in document["contestants"] if row["name"] == self.winner)
+        own = next((row for row in rows if row.get("model_file")), None)
+        record, prefix = (own, "model_") if own else (workload, "")
+        named = Path(record.get(f"{prefix}file", ""))
+        # A result is data, so only the file that it vouches for is copied.
+        found = (each for each in (self.path.parent / named.name, named) if each.is_file())
+        source = next((each for each in found if _sha256(each) == record[f"{prefix}sha256"]), None)
+        if source is None or source.parent == target.parent:
             return
-        workload["file"] = str(target.with_suffix(".onnx").absolute())
-        _copy_model_file(source, Path(workload["file"]))
-        for location in workload["data_sha256"]:
+        record[f"{prefix}file"] = str(target.with_suffix(".onnx"))
+        _copy_model_file(source, target.with_suffix(".onnx"))
+        for location in map(Path, record.get(f"{prefix}data_sha256", {})):
+            if location.is_absolute() or ".." in location.parts:
+                raise InputError(f"{self.path} names the weights {location}, outside its folder")
             _copy_model_file(source.parent / location, target.parent / location)
 
     def __repr__(self) -> str:

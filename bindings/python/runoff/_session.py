@@ -1,5 +1,6 @@
 """A model that is loaded and ready to run."""
 
+import atexit
 import ctypes
 import json
 import os
@@ -107,7 +108,7 @@ class Session:
         pointer = ctypes.c_void_p()
         check(library.runoff_open(_encode(os.fspath(model)), options, ctypes.byref(pointer)))
         self._handle: _Handle | None = _Handle(pointer)
-        self._process = os.getpid()
+        _OPEN.add(self)
         self.runtime = text(library.runoff_runtime(pointer))
         self.runtime_version = text(library.runoff_runtime_version(pointer))
         self.inputs = [_describe(each[0]) for each in _listed(library.runoff_input, pointer)]
@@ -138,6 +139,8 @@ class Session:
         if isinstance(item, os.PathLike):
             with open(item, "rb") as file:
                 item = file.read()
+        if isinstance(item, str) and len(self.inputs) == 1 and len(self.inputs[0].shape or ()) > 2:
+            raise InputError("a str is a text, and the model takes a picture; give Path(name)")
         content = item.encode() if isinstance(item, str) else item
         array = np.frombuffer(content, np.uint8) if isinstance(content, bytes) else content
         array = np.ascontiguousarray(np.atleast_3d(array) if np.ndim(array) > 1 else array)
@@ -176,8 +179,6 @@ class Session:
         handle = self._handle
         if handle is None:
             raise InputError("the session is closed")
-        if self._process != os.getpid():
-            raise InputError("a session's threads do not survive a fork; open it in this process")
         outputs = ctypes.c_void_p()
         try:
             check(function(handle.pointer, *arguments, ctypes.byref(outputs)))
@@ -186,3 +187,13 @@ class Session:
             return arrays, text(library.runoff_outputs_prediction(outputs))
         finally:
             library.runoff_outputs_free(outputs)
+
+
+_OPEN: "weakref.WeakSet[Session]" = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    """A worker's files would otherwise stay behind."""
+    for session in list(_OPEN):
+        session.close()

@@ -54,6 +54,14 @@ Path own_executable() {
   return is_file(program) ? program : find_on_path("runoff");
 }
 
+bool is_in_library() {
+  return !own_library().empty();
+}
+
+int64_t process_id() {
+  return getpid();
+}
+
 Path find_on_path(const std::string& program) {
   for (const std::string& folder : split(variable("PATH"), ':')) {
     const Path candidate = Path(folder) / program;

@@ -97,7 +97,8 @@ Guardian::Guardian() {
 }
 
 Guardian::~Guardian() {
-  pipe_.close();
+  // It has nobody left to watch, and a fork of this process might hold its pipe open.
+  kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
 }
 

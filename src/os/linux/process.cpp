@@ -120,12 +120,16 @@ struct Process::State {
   std::string received;
   std::string tail;
   std::optional<std::string> ending;
+  // Its number may then be a stranger's.
+  bool is_reaped = false;
   // The groups of descendants that have left the child's. They are known only while they are
   // stopped, since a group that runs may end, and its number pass to a stranger.
   std::set<pid_t> strays;
 
   ~State() {
-    if (pid > 0) {
+    if (pid > 0 && has_ended() && is_reaped) {
+      guardian->forget(pid);
+    } else if (pid > 0) {
       stop_groups();
       release_strays(SIGKILL);
       kill(-pid, SIGKILL);
@@ -156,9 +160,15 @@ struct Process::State {
   // Leaves the child unreaped, so that its number is not reused while signals may go to it.
   bool has_ended() {
     siginfo_t info{};
-    if (!ending && waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-        info.si_pid != 0) {
-      ending = describe_ending(info);
+    if (ending) {
+      return true;
+    }
+    if (waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0) {
+      ending = info.si_pid == 0 ? std::nullopt : std::optional(describe_ending(info));
+    } else if (errno == ECHILD) {
+      // A program that embeds this has reaped it, or ignores SIGCHLD.
+      ending = "ended";
+      is_reaped = true;
     }
     return ending.has_value();
   }
