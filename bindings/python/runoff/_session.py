@@ -39,8 +39,10 @@ class _Handle:
 
     def __init__(self, pointer: ctypes.c_void_p) -> None:
         self.pointer = pointer
-        # At exit, a daemon thread may still be running it.
-        weakref.finalize(self, library.runoff_close, pointer).atexit = False
+        self._close = library.runoff_close
+
+    def __del__(self) -> None:
+        self._close(self.pointer)
 
 
 def _listed(at: Callable[[Any, int], Any], handle: Any) -> Iterator[Any]:
