@@ -93,6 +93,7 @@ Verdict read_verdict(const Fields& fields) {
   fields.read("undecided", verdict.undecided);
   fields.read("by_device", verdict.by_device);
   fields.read("text", verdict.text);
+  fields.read("deploy", verdict.deploy);
   for (const Fields& out : fields.objects("ruled_out")) {
     verdict.ruled_out.push_back({out.get<std::string>("name"), out.get<std::string>("requirement"),
                                  out.get<std::optional<double>>("measured"),

@@ -60,7 +60,8 @@ def test_people_get_a_table_on_stdout_and_the_result_goes_to_its_file(runoff, tm
     assert done.returncode == 0, done.stderr
     verdict = json.loads((tmp_path / "r.json").read_text())["verdict"]["text"]
     assert verdict in " ".join(done.stdout.split())
-    assert max(map(len, done.stdout.splitlines())) <= 100
+    # The lines that deploy it stay whole, so that they can be copied.
+    assert max(map(len, done.stdout.partition("To deploy it:")[0].splitlines())) <= 100
     assert "\x1b" not in done.stdout + done.stderr
     assert list(runoff.temporary.iterdir()) == []
 
@@ -89,13 +90,12 @@ def test_a_missing_gpu_is_unavailable_and_never_timed(runoff):
 
 
 def test_an_operator_that_one_runtime_lacks_costs_only_that_row(runoff, tmp_path):
-    square = {"x": (FLOAT, [4, 3, 3])}
-    model = save_model(
-        tmp_path / "m.onnx", [node("Det", ["x"], ["y"])], square, {"y": (FLOAT, [4])}
-    )
+    four_axes = (FLOAT, [1, 1, 2, 2, 2, 2])
+    nodes = [node("Conv", ["x", "x"], ["y"], pads=[0] * 4 + [1] * 4)]
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": four_axes}, {"y": four_axes})
     result = runoff.result("bench", model, *QUICK)
     assert result["rows"]["native"]["status"] == "failed"
-    assert "Det" in result["rows"]["native"]["reason"]
+    assert "Conv" in result["rows"]["native"]["reason"]
     assert result["rows"]["onnxruntime"]["latency_ms"]["count"] == 30
 
 

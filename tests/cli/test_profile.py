@@ -116,9 +116,8 @@ def test_every_runtimes_steps_are_traced_to_the_same_nodes(runoff, tmp_path, pat
 def test_what_runs_inside_a_loop_is_counted_once(runoff, tmp_path):
     model = save(tmp_path / "loop.onnx", LOOP)
     rows = runoff.result("profile", model, *FEW)["rows"]
-    for runtime in ("onnxruntime", "openvino"):
+    for runtime in ("native", "onnxruntime", "openvino"):
         assert [step["op_type"] for step in rows[runtime]["steps"]] == ["Loop"]
-    assert rows["native"]["status"] == "failed"
 
 
 @pytest.mark.parametrize("pattern", ["", "node {}"], ids=["unnamed", "named"])
@@ -169,7 +168,13 @@ def test_openvinos_mvn_is_traced_to_its_normalisation(runoff, tmp_path):
 def test_a_profile_in_which_nobody_ran_leaves_an_earlier_trace(runoff, tmp_path):
     trace = tmp_path / "trace.json"
     trace.write_text("earlier")
-    done = runoff("profile", save(tmp_path / "loop.onnx", LOOP), "-r", "native", "--trace", trace)
+    done = runoff(
+        "profile",
+        save(tmp_path / "loop.onnx", LOOP),
+        "-rnative,opt.max_iterations=1",
+        "--trace",
+        trace,
+    )
     assert done.returncode == 1
     assert trace.read_text() == "earlier"
     assert "was not written" in done.stderr
