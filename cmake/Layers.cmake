@@ -12,9 +12,14 @@ function(runoff_layer name)
   target_link_libraries(runoff_${name} PUBLIC ${arg_LINKS})
 endfunction()
 
-# For code that is never timed. It compiles sooner at -O1, and is smaller.
+# For code that is never timed. It compiles sooner at -O1, and is smaller. Under sanitizers
+# the build takes longer than the tests do.
 function(runoff_favour_build_time)
+  set(level -O1)
+  if(RUNOFF_SANITIZE)
+    set(level -O0)
+  endif()
   foreach(target IN LISTS ARGN)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
   endforeach()
 endfunction()

@@ -151,7 +151,9 @@ def test_the_wheel_runs_the_main_job_and_the_python_example(place, example):
     # Beside the tests' build and with its settings, so that ccache has its objects.
     cache = (ROOT / "build" / "CMakeCache.txt").read_text()
     werror = re.search(r"RUNOFF_WERROR:BOOL=(\w+)", cache)[1]
+    compiler = re.search(r"CMAKE_CXX_COMPILER:\w+=(.*)", cache)[1]
     settings = [f"-Cbuild-dir={ROOT}/build-wheel", f"-Ccmake.define.RUNOFF_WERROR={werror}"]
+    settings.append(f"-Ccmake.define.CMAKE_CXX_COMPILER={compiler}")
     output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", place, *settings, ROOT)
     (wheel,) = place.glob("runoff-*-py3-none-linux_*.whl")
     output_of(sys.executable, "-m", "venv", place / "env")

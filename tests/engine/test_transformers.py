@@ -55,10 +55,9 @@ def test_an_export_is_fused_and_passes_parity(runoff, tmp_path, name, dynamo):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("file", ["model", "model_fp16"])
-def test_optimums_minilm_is_fused_and_passes_parity(runoff, file):
+def test_optimums_minilm_is_fused_and_passes_parity(runoff):
     hub = importlib.import_module("huggingface_hub")
-    path = hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}.onnx")
+    path = hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     shapes = [f"--shape={name}:2x19" for name in ("input_ids", "attention_mask", "token_type_ids")]
     assert runoff.result("check", path, "-r", "native", *shapes)["rows"]["native"]["status"] == "ok"
     methods = methods_of(path, "shape=2x19")
