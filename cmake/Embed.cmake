@@ -1,7 +1,7 @@
-# Script: writes the .py files under ROOT into OUTPUT, as C++ {path, content} initialisers.
-file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/*.py)
+# Script: writes the files in the list PATHS, under ROOT, into OUTPUT as C++ {path, content}
+# initialisers.
 set(code "")
-foreach(path IN LISTS paths)
+foreach(path IN LISTS PATHS)
   file(READ ${ROOT}/${path} content)
   string(APPEND code "{\"${path}\", R\"embedded(${content})embedded\"},\n")
 endforeach()

@@ -50,9 +50,15 @@ class Runoff:
         """The JSON document of a command that must exit with `status`, plus `rows` by name."""
         done = self(*arguments, "--json", "-", **options)
         assert done.returncode == status, done.stderr
-        document = json.loads(done.stdout)
-        document["rows"] = {row["name"]: row for row in document.get("contestants", [])}
-        return document
+        return with_rows(json.loads(done.stdout))
+
+    def read(self, file):
+        """The same, of a result that it wrote."""
+        return with_rows(json.loads((self.folder / file).read_text()))
+
+
+def with_rows(document):
+    return document | {"rows": {row["name"]: row for row in document.get("contestants", [])}}
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ install_python() {
   [[ -x $venv/bin/python && -f $stamp && $(<"$stamp") == "$(<"$list")" ]] && return
   have python3 || { say "there is no python3"; return 1; }
   make_environment || return
-  say "installing into .venv: $(grep -v '^#' "$list" | xargs)"
+  say "installing into ${venv#"$root/"}: $(grep -v '^#' "$list" | xargs)"
   local pip=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
   # uv unpacks PyTorch several times sooner, but only pip reads pip.conf.
   { [[ $1 != run ]] && "${pip[@]}" uv && "$venv/bin/uv" pip install -q -p "$venv" -r "$list"; } >&2 ||
@@ -62,9 +62,9 @@ install_python() {
 }
 
 # In an environment of its own, which install_python takes from this local variable.
-install_mlserver() {
-  local venv=$root/build/mlserver
-  install_python mlserver
+install_apart() {
+  local venv=$root/build/$1
+  install_python "$1"
 }
 
 # They ship in this release of the package, which is unpacked apart from the one that the tests use.

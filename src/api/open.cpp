@@ -36,7 +36,7 @@ class Opener {
     } else {
       spec_ = parse_runtime_spec(request.runtime.empty() ? "native" : request.runtime);
     }
-    if (spec_.via_http || !spec_.model.empty()) {
+    if (spec_.via_http || spec_.via_dotnet || !spec_.model.empty()) {
       throw InputError("via= and model= are for races; open the model itself, without them");
     }
     deployment_.runtime = spec_.runtime;
@@ -44,7 +44,8 @@ class Opener {
 
   Deployment open() {
     const Host host = find_runtime(spec_.runtime).host;
-    if (host == Host::built_in || host == Host::library) {
+    // TensorRT's provider takes its precision from a variable, which only a worker can be given.
+    if (host == Host::built_in || (host == Host::library && !spec_.options.contains("mode"))) {
       open_in_process(host);
     } else {
       open_behind_worker();
@@ -70,7 +71,7 @@ class Opener {
     Subject subject = read_subject(options_, {}, notes_);
     if (subject.files.onnx.empty()) {
       throw UnavailableError("{} needs the ONNX form of the model, and the export failed: {}",
-                             spec_.runtime, subject.files.torch->export_error);
+                             spec_.runtime, subject.files.original->export_error);
     }
     describe(subject);
     LoadOptions load = load_options(subject);
@@ -92,7 +93,7 @@ class Opener {
   void open_behind_worker() {
     // What is assumed about inputs concerns only the worker's first call.
     Progress silence;
-    Subject subject = prepare_subject(options_, torch_environment({spec_}), silence);
+    Subject subject = prepare_subject(options_, build_environment({spec_}), silence);
     describe(subject);
     deployment_.signature.find_index_limits(subject.model.graph);
     start_worker(spec_, std::move(subject), fixed_types(deployment_.signature).has_value(),
@@ -112,10 +113,11 @@ class Opener {
   }
 
   LoadOptions load_options(const Subject& subject) const {
-    require_cpu(spec_);
+    require_device(spec_);
     const std::string& own = subject.survey.precision;
     LoadOptions load{
         .model = subject.files.onnx,
+        .device = spec_.device,
         .precision = spec_.precision.empty() ? own : spec_.precision,
         .threads = spec_.threads ? *spec_.threads : os::describe_machine().default_threads(),
         .fixed_shapes = winner_ && winner_->fixed_shapes,

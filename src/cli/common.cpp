@@ -35,7 +35,8 @@ void add_model_files(const std::string& model, std::vector<std::string>& files) 
 void add_model_options(Options& options, SubjectOptions& subject) {
   options.section("Model");
   options.add_required({"MODEL", "",
-                        "An .onnx, .pt2, TorchScript or Ultralytics file; FILE.py:FUNCTION;\n"
+                        "An .onnx, .pt2, TorchScript, Ultralytics, Keras or .tflite file;\n"
+                        "a SavedModel; FILE.py:FUNCTION;\n"
                         "timm:NAME; torchvision:NAME; or hf:REPO[/FILE]"},
                        subject.model);
   add_build_options(options, subject);
@@ -136,10 +137,12 @@ void RaceCommand::add_race_options(Options& options) {
   options.section("Contestants");
   options.add_repeatable({"-r,--runtime", "SPEC",
                           "RUNTIME[,KEY=VALUE...]; repeatable (default: all that are found)\n"
-                          "Runtimes: native, onnxruntime, openvino, torch, remote, command\n"
-                          "Keys: name, device, precision, threads, model, env, exec, via, url,\n"
-                          "token_env, opt.KEY"},
+                          "Runtimes: native, onnxruntime, openvino, torch, tensorflow, litert,\n"
+                          "tensorrt, onnxruntime-csharp, mlnet, remote, command\n"
+                          "Keys: name, device, precision, threads, mode, model, env, exec, via,\n"
+                          "url, token_env, opt.KEY"},
                          race.runtimes);
+  options.add_flag({"--all", "", "Add the rows that are slow to compile or build"}, race.all);
   add_worker_options(options, race.threads, race.timeout_s);
   options.section("Parity");
   options.add_repeatable(

@@ -11,10 +11,16 @@ constexpr const char* examples = R"(
   runoff doctor
   runoff doctor --json machine.json)";
 
-int examine(const JsonTarget& json) {
+struct Doctor {
+  bool all = false;
+  JsonTarget json;
+};
+
+int examine(const Doctor& doctor) {
+  const JsonTarget& json = doctor.json;
   json.require_writable();
   ConsoleProgress progress;
-  const Checkup checkup = examine_machine(progress);
+  const Checkup checkup = examine_machine(doctor.all, progress);
   progress.clear();
   json.publish([&](const Style& style) { return render_checkup(checkup, style); },
                [&] { return checkup_json(checkup); });
@@ -22,9 +28,12 @@ int examine(const JsonTarget& json) {
 }
 
 Action define(Options& options) {
-  const auto json = std::make_shared<JsonTarget>();
-  add_json_option(options, *json);
-  return [json](const std::vector<std::string>& /*arguments*/) { return examine(*json); };
+  const auto doctor = std::make_shared<Doctor>();
+  options.section("Trials");
+  options.add_flag({"--all", "", "Also try what is slow to compile, or needs packages from NuGet"},
+                   doctor->all);
+  add_json_option(options, doctor->json);
+  return [doctor](const std::vector<std::string>& /*arguments*/) { return examine(*doctor); };
 }
 
 }  // namespace

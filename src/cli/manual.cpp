@@ -31,9 +31,7 @@ std::string first_line(const std::string& help) {
 std::string runtime_names() {
   std::vector<std::string> names;
   for (const RuntimeFacts& runtime : runtime_catalog()) {
-    if (runtime.host != Host::nowhere) {
-      names.emplace_back(runtime.name);
-    }
+    names.emplace_back(runtime.name);
   }
   return join(names, " ");
 }

@@ -26,6 +26,8 @@ class Library {
   void* handle_;
 };
 
+// Loads it if it can, so that others find it by its name. An empty path is passed over.
+void try_to_load(const Path& path);
 // The file in `folder` that holds the library called `name` ("onnxruntime"), whatever its version
 // suffix; empty if there is none.
 Path find_library_in(const Path& folder, const std::string& name);

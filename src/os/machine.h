@@ -42,6 +42,10 @@ struct LoadCounters {
 
 // `root` stands for "/", so that tests can lay out a machine of their own.
 Machine describe_machine(const Path& root = "/");
+// "gpu" and "npu", for those that it has.
+std::vector<std::string> intel_accelerators(const Path& root = "/");
+// A Jetson's.
+std::optional<double> integrated_gpu_clock_mhz(const Path& root = "/");
 LoadCounters read_load_counters(const Path& root = "/");
 
 }  // namespace runoff::os

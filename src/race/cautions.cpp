@@ -1,6 +1,7 @@
 #include "race/cautions.h"
 
 #include <algorithm>
+#include <set>
 
 #include "stats/descriptive.h"
 
@@ -51,6 +52,43 @@ void add_row_cautions(const Contestant& row, std::vector<std::string>& cautions)
   }
 }
 
+void add_runtime_cautions(const Contestant& row, std::vector<std::string>& cautions) {
+  std::map<std::string, int64_t> most;
+  std::set<std::string> throttling;
+  for (const Heat& heat : row.heats) {
+    for (const auto& [name, count] : heat.counters) {
+      most[name] = std::max(most[name], count);
+    }
+    if (heat.gpu && heat.gpu->throttling) {
+      throttling.insert(heat.gpu->throttling->begin(), heat.gpu->throttling->end());
+    }
+  }
+  if (most["graph_breaks"] > 0) {
+    const auto reason = row.settings.find("graph_break");
+    cautions.push_back(
+        text("{} has {}, where Python runs between compiled parts{}; TORCH_LOGS=graph_breaks shows "
+             "where.",
+             row.name, counted(most["graph_breaks"], "graph break"),
+             reason == row.settings.end() ? "" : text(" ({})", reason->second)));
+  }
+  if (most["recompiles"] > 0) {
+    cautions.push_back(
+        text("{} compiled {} after loading, and such a call takes seconds; TORCH_LOGS=recompiles "
+             "shows why.",
+             row.name, counted(most["recompiles"], "more graph")));
+  }
+  if (most["eager_fallbacks"] > 0) {
+    cautions.push_back(text(
+        "{} gave up compiling {}, which ran eagerly; TORCH_LOGS=recompiles,graph_breaks shows why.",
+        row.name, counted(most["eager_fallbacks"], "function")));
+  }
+  if (!throttling.empty()) {
+    cautions.push_back(
+        text("The GPU was throttled ({}) while {} ran; `nvidia-smi --lock-gpu-clocks` steadies it.",
+             list_in_words({throttling.begin(), throttling.end()}), row.name));
+  }
+}
+
 }  // namespace
 
 Disturbance disturbance_between(const os::LoadCounters& before, const os::LoadCounters& after,
@@ -78,7 +116,9 @@ std::vector<std::string> machine_cautions(const os::Machine& machine) {
     cautions.emplace_back("The machine is on battery, which lowers its speed; plug it in.");
   }
   if (machine.wsl) {
-    cautions.emplace_back("This is WSL, where load on the Windows side slows the race unseen.");
+    cautions.emplace_back(
+        "This is WSL, so these are Linux's figures and not those of Windows, whose own load slows "
+        "the race unseen.");
   }
   if (machine.emulated) {
     cautions.emplace_back("The CPU is emulated, so the times say nothing about real hardware.");
@@ -111,9 +151,14 @@ std::vector<std::string> load_cautions(const os::Machine& machine, const Disturb
 std::vector<std::string> timing_cautions(const Result& result) {
   std::vector<std::string> cautions = load_cautions(result.machine, result.disturbance);
   int most_threads = 0;
+  std::vector<std::string> in_turns;
   for (const Contestant& row : result.contestants) {
     if (row.latency_ms) {
       add_row_cautions(row, cautions);
+      add_runtime_cautions(row, cautions);
+      if (row.takes_turns) {
+        in_turns.push_back(row.name);
+      }
       if (!row.heats[0].splits_requests) {
         cautions.push_back(
             text("{}'s worker does not time its part of a request, so the messages to it count as "
@@ -128,6 +173,12 @@ std::vector<std::string> timing_cautions(const Result& result) {
       }
       most_threads = std::max(most_threads, row.threads);
     }
+  }
+  if (!in_turns.empty()) {
+    cautions.push_back(
+        text("The device's memory does not hold {} together, so the workers ran in turns, a whole "
+             "heat each, and the machine's drift cancels less well.",
+             list_in_words(in_turns)));
   }
   if (most_threads > result.machine.logical_cpus) {
     cautions.push_back(text("{} threads share {}; lower --threads.", most_threads,

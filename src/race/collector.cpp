@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/onnx_edit.h"
+#include "race/turns.h"
 
 namespace runoff {
 namespace {
@@ -109,6 +110,35 @@ void Collector::note_failure(Contestant& row, const Error& error) {
   }
 }
 
+Testimony Collector::ask_row(size_t index, bool as_reference) {
+  Contestant& row = rows_[index];
+  Seat& seat = seats_[index];
+  if (!seat.worker) {
+    progress_.step("starting " + row.name, std::nullopt);
+    seat.worker = field_.start(*seat.entry, row);
+    if (serves_in_first_heat()) {
+      seat.worker->make_first_calls(*stock_);
+    }
+  }
+  return ask(*seat.worker, row.name, as_reference);
+}
+
+Testimony Collector::ask_in_turn(size_t index, bool as_reference) {
+  try {
+    return ask_row(index, as_reference);
+  } catch (const Error& error) {
+    if (!start_taking_turns(rows_, index, error)) {
+      throw;
+    }
+  }
+  for (size_t other = 0; other < rows_.size(); ++other) {
+    if (rows_[other].takes_turns) {
+      seats_[other].worker.reset();
+    }
+  }
+  return ask_row(index, as_reference);
+}
+
 const Testimony& Collector::from_row(size_t index, bool as_reference) {
   Contestant& row = rows_[index];
   Seat& seat = seats_[index];
@@ -118,19 +148,12 @@ const Testimony& Collector::from_row(size_t index, bool as_reference) {
     return place->second;
   }
   try {
-    if (!seat.worker) {
-      progress_.step("starting " + row.name, std::nullopt);
-      seat.worker = field_.start(*seat.entry, row);
-      if (serves_in_first_heat()) {
-        seat.worker->make_first_calls(*stock_);
-      }
-    }
-    place->second = ask(*seat.worker, row.name, as_reference);
+    place->second = ask_in_turn(index, as_reference);
   } catch (const Error& error) {
     note_failure(row, error);
     seat.worker.reset();
   }
-  if (is_last_chunk() && !serves_in_first_heat()) {
+  if (row.takes_turns || (is_last_chunk() && !serves_in_first_heat())) {
     seat.worker.reset();
   }
   return place->second;
@@ -167,7 +190,7 @@ Testimony Collector::from_outsider() {
 
 Answers Collector::inner_tensors(const RuntimeSpec& spec, const std::vector<std::string>& names) {
   // A copy in another folder would lose its external weights.
-  if (!subject_.model.data_files.empty()) {
+  if (!subject_.model.data_files.empty() || subject_.files.onnx.empty()) {
     return {};
   }
   try {

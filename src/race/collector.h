@@ -65,6 +65,8 @@ class Collector {
   double mean_size_over_first() const;
   void settle_samples(double call_s, const TensorSet& outputs);
   Testimony ask(LiveWorker& worker, const std::string& name, bool as_reference);
+  Testimony ask_row(size_t index, bool as_reference);
+  Testimony ask_in_turn(size_t index, bool as_reference);
   void note_failure(Contestant& row, const Error& error);
 
   const Subject& subject_;

@@ -81,11 +81,28 @@ Result new_result(const RaceOptions& options, const Workload& workload, bool has
 
 }  // namespace
 
-std::vector<RuntimeSpec> contestant_specs(const RaceOptions& options) {
-  std::vector<RuntimeSpec> specs =
-      options.runtimes.empty() ? default_specs() : parse_runtime_specs(options.runtimes);
+std::vector<RuntimeSpec> contestant_specs(const RaceOptions& options, const ModelFiles& files) {
+  std::vector<RuntimeSpec> specs = parse_runtime_specs(options.runtimes);
+  if (specs.empty()) {
+    specs = default_specs(files);
+    std::ranges::copy(accelerator_specs(files), std::back_inserter(specs));
+    if (options.all) {
+      std::ranges::copy(slow_specs(files), std::back_inserter(specs));
+    }
+  }
   check_reference_name(options.parity.reference, specs);
   return specs;
+}
+
+Path build_environment(const RaceOptions& options) {
+  const std::vector<RuntimeSpec> specs = parse_runtime_specs(options.runtimes);
+  if (!specs.empty()) {
+    if (options.all) {
+      throw InputError("--all adds to the usual rows, and -r replaces them; give one of the two");
+    }
+    check_reference_name(options.parity.reference, specs);
+  }
+  return build_environment(specs);
 }
 
 Contest::Contest(const RaceOptions& options, const std::vector<RuntimeSpec>& specs, Subject subject,
@@ -99,6 +116,10 @@ Contest::Contest(const RaceOptions& options, const std::vector<RuntimeSpec>& spe
   progress.step("reading the model", std::nullopt);
   result_.workload = record_workload(subject_, options.subject);
   result_.warnings = workload_warnings(subject_);
+  if (options.runtimes.empty() && !options.all) {
+    std::ranges::transform(slow_specs(subject_.files), std::back_inserter(result_.method.left_out),
+                           &RuntimeSpec::name);
+  }
   seats_ = seat_contestants(specs, !options.runtimes.empty(), field_, result_.contestants);
   for (const Seat& seat : seats_) {
     if (seat.entry && exposes_token(seat.entry->spec)) {
@@ -169,7 +190,7 @@ Schedule Contest::schedule() {
     result_.workload.timed_samples.push_back(
         {workload_.corpus->name(index), workload_.shapes[workload_.shape_of_sample[index]]});
   }
-  return {.start_s = start_s_,
+  return {.start_s = start_s_ + field_.compiling_s(),
           .budget_s = result_.method.budget_s,
           // The default budget stretches until a slow model has an interval. A stated one does not.
           .least_rounds = options_.budget_s ? 1 : 3,

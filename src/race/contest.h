@@ -7,7 +7,9 @@
 namespace runoff {
 
 // The contestants that the options name, or else the default ones. Throws InputError.
-std::vector<RuntimeSpec> contestant_specs(const RaceOptions& options);
+std::vector<RuntimeSpec> contestant_specs(const RaceOptions& options, const ModelFiles& files);
+// Also checks the names, so that a mistake need not wait for an export.
+Path build_environment(const RaceOptions& options);
 
 class Contest {
  public:

@@ -12,14 +12,17 @@ namespace {
 std::string spec_text(const Contestant& row) {
   const RuntimeFacts& runtime = find_runtime(row.runtime);
   std::vector<std::string> parts{row.runtime, text("threads={}", row.threads)};
-  if (runtime.converts_precision && row.precision != "fp32") {
+  if (row.device != "cpu") {
+    parts.push_back("device=" + row.device);
+  }
+  if (converts_precision(row.runtime, row.device) && row.precision != "fp32") {
     parts.push_back("precision=" + row.precision);
   }
   if (runtime.host == Host::program) {
     parts.push_back("exec=" + row.location);
   }
   for (const auto& [key, value] : row.options) {
-    parts.push_back(text("opt.{}={}", key, value));
+    parts.push_back(option_text(row.runtime, key, value));
   }
   return join(parts, ",");
 }
@@ -50,7 +53,7 @@ std::vector<std::string> deploying_lines(const Result& result, const RaceOptions
   }
   const std::string& onnx = row->model.empty() ? result.workload.file : row->model_file;
   const bool can_reopen =
-      find_runtime(row->runtime).needs_torch_form || lower(onnx).ends_with(".onnx");
+      find_runtime(row->runtime).form != Form::onnx || lower(onnx).ends_with(".onnx");
   if (!lower(file).ends_with(".json") || !can_reopen) {
     if (!is_told_by_spec(result, race)) {
       return {

@@ -2,55 +2,44 @@
 
 #include <algorithm>
 
-#include "engine/engine.h"
 #include "os/cpu.h"
-#include "os/environment.h"
 #include "os/http.h"
 #include "race/cautions.h"
-#include "race/field.h"
-#include "runtimes/catalog.h"
-#include "runtimes/discovery.h"
+#include "race/clashes.h"
+#include "race/trying_out.h"
+#include "runtimes/gpu_monitor.h"
 
 namespace runoff {
 namespace {
 
-// The environment that a library or an interpreter lies in, which is what `env=` takes.
-std::string prefix_of(const Path& file) {
-  for (Path folder = file.parent_path(); folder.has_relative_path();
-       folder = folder.parent_path()) {
-    if (!os::python_in(folder).empty() && !os::site_packages_in(folder).empty()) {
-      return "in " + folder.string();
-    }
-  }
-  return file.string();
+std::vector<std::string> tested_devices(const RuntimeFacts& runtime) {
+  const bool has_run = runtime.host != Host::dotnet && runtime.name != "tensorrt";
+  return has_run ? std::vector<std::string>{"cpu"} : std::vector<std::string>{};
 }
 
-Capability examine_runtime(const RuntimeSpec& spec, const Path& scratch, Progress& progress) {
-  const RuntimeFacts& facts = find_runtime(spec.runtime);
-  const std::string packages(facts.packages);
-  Capability runtime{.name = spec.runtime};
-  Launch launch;
-  try {
-    launch = find_launch(spec, 1, scratch);
-  } catch (const UnavailableError&) {
-    runtime.detail = "not installed";
-    runtime.cure = install_command(packages);
-    return runtime;
+Capability examine_conversion() {
+  const std::optional<Environment> environment = find_python_with("tensorflow");
+  const char* name = "SavedModel, Keras, .tflite as ONNX";
+  const std::string version = environment ? environment->package_version("tf2onnx") : "";
+  if (!version.empty()) {
+    return {.name = name, .ready = true, .version = version, .detail = "through tf2onnx"};
   }
-  progress.step("starting " + spec.runtime, std::nullopt);
-  try {
-    runtime.version = Worker(launch.command, std::nullopt, progress).version();
-  } catch (const Error& error) {
-    runtime.detail = error.what();
-    runtime.cure = packages.empty() ? "" : install_command("--force-reinstall " + packages);
-    return runtime;
+  return {.name = name, .detail = "needs tensorflow and tf2onnx"};
+}
+
+void add_clashes(Checkup& checkup) {
+  std::vector<std::string>& warnings = checkup.warnings;
+  const auto driver = checkup.gpu.find("gpu_driver_cuda");
+  std::vector<std::string> clashes =
+      version_clashes(checkup.runtimes, driver == checkup.gpu.end() ? "" : driver->second);
+  for (const char* module : {"onnxruntime", "torch", "tensorflow", "tensorrt"}) {
+    if (const auto environment = find_python_with(module)) {
+      std::ranges::copy(package_clashes(*environment), std::back_inserter(clashes));
+    }
   }
-  runtime.ready = true;
-  runtime.devices = {"cpu"};
-  runtime.detail = facts.host == Host::built_in
-                       ? "built in; kernels for " + list_in_words(engine::instruction_sets())
-                       : prefix_of(launch.location);
-  return runtime;
+  std::ranges::copy_if(clashes, std::back_inserter(warnings), [&](const std::string& clash) {
+    return std::ranges::count(warnings, clash) == 0;
+  });
 }
 
 // A PyTorch source is built in the environment that has PyTorch, so its packages must be there.
@@ -93,25 +82,37 @@ std::vector<Capability> examine_sources() {
           examine_torch_source("timm:", "timm", torch),
           examine_torch_source("torchvision:", "torchvision", torch),
           examine_torch_source("hf: transformers models", "transformers", torch),
-          examine_torch_source("Ultralytics .pt, .yaml", "ultralytics", torch)};
+          examine_torch_source("Ultralytics .pt, .yaml", "ultralytics", torch),
+          examine_conversion()};
 }
 
 }  // namespace
 
-Checkup examine_machine(Progress& progress) {
+Checkup examine_machine(bool thorough, Progress& progress) {
   Checkup checkup{.machine = os::describe_machine(),
                   .cpu_features = os::cpu_features(),
                   .sources = examine_sources()};
   const os::TemporaryFolder scratch;
-  for (const RuntimeSpec& spec : default_specs()) {
-    checkup.runtimes.push_back(examine_runtime(spec, scratch.path(), progress));
+  for (const RuntimeFacts& runtime : runtime_catalog()) {
+    if (runtime.can_be_found()) {
+      checkup.runtimes.push_back(try_runtime(runtime, thorough, scratch.path(), progress));
+      checkup.runtimes.back().tested_on = tested_devices(runtime);
+    }
   }
   checkup.runtimes.push_back(examine_http("remote"));
   checkup.warnings = machine_cautions(checkup.machine);
-  for (const std::string& gpu : checkup.machine.gpus) {
-    checkup.warnings.push_back(text("{} is not used: this version races on the CPU only.", gpu));
+  try {
+    checkup.gpu = GpuMonitor(0).facts();
+  } catch (const Error& error) {
+    if (!checkup.machine.gpus.empty()) {
+      checkup.warnings.push_back(
+          text("{} cannot be used: {}.", checkup.machine.gpus[0], error.what()));
+    }
   }
+  add_clashes(checkup);
   checkup.unverified = {
+      "every row on a GPU or an NPU, tensorrt among them (CUDA is tested on a simulated device)",
+      "mlnet and onnxruntime-csharp (their worker is tested as native,via=dotnet)",
       "ARM CPUs (native's NEON kernels pass their tests under emulation)",
       "remote against Triton or OpenVINO Model Server (it is tested on MLServer)"};
   return checkup;

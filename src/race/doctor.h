@@ -1,5 +1,5 @@
-// Finds out what this machine can run. Each runtime is really started, since finding its files
-// does not prove that they load.
+// Finds out what this machine can run. Each runtime really runs a model, since finding its files
+// does not prove that they work.
 #pragma once
 
 #include "base/progress.h"
@@ -7,6 +7,7 @@
 
 namespace runoff {
 
-Checkup examine_machine(Progress& progress);
+// `thorough` also tries what is slow to compile or build.
+Checkup examine_machine(bool thorough, Progress& progress);
 
 }  // namespace runoff

@@ -61,7 +61,7 @@ Figures figures_of(const Contestant& row, const Result& result) {
       1e3 * static_cast<double>(result.workload.batch) / stats::mean(figures.sorted_ms);
   if (row.runs_here()) {
     figures.memory_mb = stats::median(peaks_mb);
-    figures.cold_start_ms = median_cold_start(row.heats).total_ms();
+    figures.cold_start_ms = cold_start_of(row).total_ms();
     figures.disk_mb = row.disk_mb;
   }
   return figures;

@@ -5,6 +5,7 @@
 #include "formats/onnx.h"
 #include "formats/onnx_edit.h"
 #include "race/field.h"
+#include "runtimes/catalog.h"
 
 namespace runoff {
 namespace {
@@ -26,8 +27,8 @@ std::string objection_to_export(const Result& checked) {
   }
   const auto any_with = [&](Status status) {
     return std::ranges::any_of(checked.contestants, [&](const Contestant& row) {
-      return row.runtime != "torch" && row.model.empty() && !row.is_reference &&
-             row.status == status;
+      return find_runtime(row.runtime).form == Form::onnx && row.model.empty() &&
+             !row.is_reference && row.status == status;
     });
   };
   // One runtime that agrees shows that the file is right, and that any other is at fault itself.
@@ -42,7 +43,7 @@ std::string objection_to_export(const Result& checked) {
 
 Metadata processing_to_export(const RaceOptions& options) {
   SourceRequest request = source_request(options.subject);
-  request.env = torch_environment(parse_runtime_specs(options.runtimes));
+  request.env = build_environment(parse_runtime_specs(options.runtimes));
   // The check has filled the caches, and has told the user what there is to tell.
   Progress silent;
   return metadata_with_settings(read_model(resolve_source(request, silent)), request.settings);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/precision.h"
+#include "race/compile_cache.h"
 #include "runtimes/catalog.h"
 #include "runtimes/endpoint.h"
 
@@ -10,16 +11,59 @@ namespace runoff {
 namespace {
 
 Path file_for(const RuntimeFacts& runtime, const ModelFiles& files) {
-  if (runtime.needs_torch_form) {
-    if (!files.torch) {
+  Path file = files.file_in(runtime.form);
+  if (!file.empty() || runtime.host == Host::server) {
+    return file;
+  }
+  switch (runtime.form) {
+    case Form::torch:
       throw UnavailableError("needs the PyTorch form of the model: pass a .pt2 file or timm:NAME");
+    case Form::tensorflow:
+      throw UnavailableError("needs a SavedModel or a Keras file: pass one, or give model=");
+    case Form::litert:
+      throw UnavailableError("needs a .tflite file: pass one, or give model=");
+    default:
+      throw UnavailableError("needs the ONNX form of the model, and the export failed");
+  }
+}
+
+std::string identity_of(const ModelFiles& files, Form form) {
+  if (form != Form::onnx) {
+    return files.original->sha256;
+  }
+  std::string hashes = os::file_sha256(files.onnx);
+  for (const auto& [location, path] : read_model(files).data_files) {
+    hashes += os::file_sha256(path);
+  }
+  return hashes;
+}
+
+void add_shape_ranges(const Workload& workload, std::vector<InputSignature>& inputs) {
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    InputSignature& input = inputs[index];
+    input.min_shape = input.max_shape = input.type.shape;
+    for (const std::vector<Shape>& shapes : workload.shapes) {
+      for (size_t axis = 0; axis < std::min(shapes[index].size(), input.min_shape.size()); ++axis) {
+        input.min_shape[axis] = std::min(input.min_shape[axis], shapes[index][axis]);
+        input.max_shape[axis] = std::max(input.max_shape[axis], shapes[index][axis]);
+      }
     }
-    return files.torch->file;
   }
-  if (files.onnx.empty() && runtime.host != Host::server) {
-    throw UnavailableError("needs the ONNX form of the model, and the export failed");
+}
+
+// With fixed shapes, a size that is named after an input's is known too.
+OutputSignature output_signature(const ValueInfo& output, const LoadOptions& load) {
+  OutputSignature signature{output.name, {output.dtype, {}}, output.dimensions.has_value()};
+  for (const Dimension& dimension : output.dimensions.value_or(std::vector<Dimension>())) {
+    int64_t& size = signature.type.shape.emplace_back(dimension.known() ? dimension.size : -1);
+    for (const InputSignature& input : load.inputs) {
+      const auto same = std::ranges::find(input.dimension_names, dimension.name);
+      if (load.fixed_shapes && !dimension.name.empty() && same != input.dimension_names.end()) {
+        size = input.type.shape.at(same - input.dimension_names.begin());
+      }
+    }
   }
-  return files.onnx;
+  return signature;
 }
 
 const Precision& known_precision(const std::string& name) {
@@ -53,35 +97,52 @@ Contestant Field::new_row(const RuntimeSpec& spec) const {
           .options = spec.options};
 }
 
+ModelFiles Field::own_files(Entry& entry, Contestant& row) {
+  const Form form = find_runtime(entry.spec.runtime).form;
+  if (const std::optional<Original> original = find_as_it_is(entry.spec.model, form)) {
+    // Its worker reads the precision from the file.
+    entry.model_precision = "fp32";
+    row.model_file = original->file.string();
+    row.model_sha256 = original->sha256;
+    return {.original = original, .litert = form == Form::litert ? original->file : Path()};
+  }
+  const bool builds_there = form != Form::onnx && form != Form::torch && !entry.spec.env.empty();
+  ModelFiles files =
+      resolve_source({.name = entry.spec.model,
+                      .shapes = subject_.source.shapes,
+                      .env = builds_there ? Path(entry.spec.env) : subject_.source.env,
+                      .settings = subject_.source.settings,
+                      .for_real_inputs = subject_.source.for_real_inputs},
+                     progress_);
+  const Model model = read_model(files);
+  entry.model_precision =
+      files.onnx.empty() ? files.original->precision : survey_model(model).precision;
+  for (const auto& [location, path] : model.data_files) {
+    row.model_data_sha256[location] = os::file_sha256(path);
+  }
+  row.model_file = files.onnx.string();
+  row.model_sha256 = files.onnx.empty() ? files.original->sha256 : os::file_sha256(files.onnx);
+  return files;
+}
+
 Entry Field::enter(const RuntimeSpec& spec, Contestant& row) {
   const RuntimeFacts& runtime = find_runtime(spec.runtime);
   Entry entry{.spec = spec, .model_precision = subject_.survey.precision};
-  ModelFiles files = subject_.files;
-  if (!spec.model.empty()) {
-    files = resolve_source({.name = spec.model,
-                            .shapes = subject_.source.shapes,
-                            .env = subject_.source.env,
-                            .settings = subject_.source.settings,
-                            .for_real_inputs = subject_.source.for_real_inputs},
-                           progress_);
-    const Model model = read_model(files);
-    entry.model_precision =
-        files.onnx.empty() ? files.torch->precision : survey_model(model).precision;
-    for (const auto& [location, path] : model.data_files) {
-      row.model_data_sha256[location] = os::file_sha256(path);
-    }
-    row.model_file = files.onnx.string();
-    row.model_sha256 = files.onnx.empty() ? files.torch->sha256 : os::file_sha256(files.onnx);
-  }
+  const ModelFiles files = spec.model.empty() ? subject_.files : own_files(entry, row);
   entry.load = {.model = file_for(runtime, files),
                 .device = spec.device,
                 .precision = spec.precision.empty() ? entry.model_precision : spec.precision,
                 .threads = row.threads,
                 .fixed_shapes = subject_.workload.can_fix_shapes(),
                 .options = spec.options,
-                .inputs = input_signatures(subject_.workload.inputs, subject_.workload.shapes[0])};
+                .inputs = input_signatures(subject_.workload.inputs, subject_.workload.shapes[0]),
+                .model_precision = entry.model_precision};
+  if (!entry.load.fixed_shapes) {
+    add_shape_ranges(subject_.workload, entry.load.inputs);
+  }
   for (const ValueInfo& output : subject_.workload.outputs) {
     entry.load.outputs.push_back(output.name);
+    entry.load.output_types.push_back(output_signature(output, entry.load));
   }
   if (!spec.url.empty()) {
     const Endpoint endpoint = parse_endpoint(spec.url);
@@ -91,10 +152,19 @@ Entry Field::enter(const RuntimeSpec& spec, Contestant& row) {
     entry.load.url = entry.spec.url;
     entry.load.token_variable = spec.token_variable;
   }
-  entry.launch = find_launch(entry.spec, row.threads, scratch());
+  relaunch(entry);
   row.location = entry.launch.location.string();
   require_precision(spec, entry.model_precision);
+  if (spec.compiles()) {
+    entry.compiled_model = entry.load.model;
+    const Path kept = compile_folder(entry, identity_of(files, runtime.form));
+    entry.load.cache_folder = kept.empty() ? scratch() / text("compiled-{}", ++files_made_) : kept;
+  }
   return entry;
+}
+
+void Field::relaunch(Entry& entry) {
+  entry.launch = find_launch(entry.spec, entry.load.threads, scratch(), progress_);
 }
 
 // A row is labelled with the lower of what its file holds and what its runtime computes in.
@@ -113,9 +183,44 @@ void Field::settle_precision(const Entry& entry, Contestant& row) const {
   row.parity_limit = std::max(effective, own)->error_limit;
 }
 
+std::unique_ptr<LiveWorker> Field::start_worker(const Entry& entry) {
+  return std::make_unique<LiveWorker>(entry, options_.timeout_s,
+                                      scratch() / text("outputs-{}", ++files_made_), progress_);
+}
+
+// A worker that has compiled is replaced, since the compiler's memory is not the model's.
+std::unique_ptr<LiveWorker> Field::start_from_cache(Entry entry, Contestant& row) {
+  // A part of the model, as in a search, must not find the whole one's engine.
+  if (entry.load.model != entry.compiled_model) {
+    entry.load.cache_folder = scratch() / text("compiled-{}", ++files_made_);
+    return start_worker(entry);
+  }
+  const Path& folder = entry.load.cache_folder;
+  std::filesystem::create_directories(folder);
+  if (!row.disk_mb) {
+    row.compiling_start = stored_compiling_start(folder);
+    row.compiled_earlier = row.compiling_start.has_value();
+    if (!row.compiled_earlier) {
+      progress_.step("compiling for " + row.name, std::nullopt);
+    }
+  }
+  std::unique_ptr<LiveWorker> worker = start_worker(entry);
+  if (!worker->has_compiled()) {
+    return worker;
+  }
+  compiling_s_ += worker->cold_start().total_ms() / 1e3;
+  if (!row.disk_mb) {
+    row.compiling_start = worker->cold_start();
+    row.compiled_earlier = false;
+    store_compiling_start(folder, worker->cold_start());
+  }
+  worker.reset();
+  return start_worker(entry);
+}
+
 std::unique_ptr<LiveWorker> Field::start(const Entry& entry, Contestant& row) {
-  auto worker = std::make_unique<LiveWorker>(
-      entry, options_.timeout_s, scratch() / text("outputs-{}", ++files_made_), progress_);
+  auto worker =
+      entry.load.cache_folder.empty() ? start_worker(entry) : start_from_cache(entry, row);
   if (!row.disk_mb) {
     worker->describe(row);
     settle_precision(entry, row);
@@ -137,7 +242,7 @@ std::vector<InputSignature> input_signatures(const std::vector<ValueInfo>& input
 
 void require_precision(const RuntimeSpec& spec, const std::string& model_precision) {
   const std::string& asked = spec.precision;
-  if (!find_runtime(spec.runtime).converts_precision && !asked.empty() && asked != "default" &&
+  if (!converts_precision(spec.runtime, spec.device) && !asked.empty() && asked != "default" &&
       asked != model_precision) {
     throw UnavailableError(
         "{} computes in the model's own {}; for {}, give a converted file with model=",
@@ -159,6 +264,9 @@ bool speaks_of_an_index(const std::string& message) {
 
 std::string model_stem(const std::string& model) {
   const size_t colon = model.rfind(':');
+  if (os::is_folder(model)) {
+    return std::filesystem::canonical(model).filename().string();
+  }
   if (os::is_file(model) || colon == std::string::npos) {
     return Path(model).stem().string();
   }
@@ -167,23 +275,6 @@ std::string model_stem(const std::string& model) {
   }
   const Path name = model.substr(colon + 1);
   return (name.extension() == ".onnx" ? name.stem() : name.filename()).string();
-}
-
-std::vector<RuntimeSpec> default_specs() {
-  std::vector<RuntimeSpec> specs;
-  for (const RuntimeFacts& runtime : runtime_catalog()) {
-    if (runtime.can_be_found()) {
-      specs.push_back(parse_runtime_spec(std::string(runtime.name)));
-    }
-  }
-  return specs;
-}
-
-Path torch_environment(const std::vector<RuntimeSpec>& specs) {
-  const auto found = std::ranges::find_if(specs, [](const RuntimeSpec& spec) {
-    return find_runtime(spec.runtime).needs_torch_form && !spec.env.empty();
-  });
-  return found == specs.end() ? Path() : Path(found->env);
 }
 
 }  // namespace runoff

@@ -1,6 +1,7 @@
 // The contestants of one workload, and their real workers.
 #pragma once
 
+#include "race/lineup.h"
 #include "race/live_worker.h"
 #include "race/subject.h"
 
@@ -31,10 +32,18 @@ class Field {
   // a bad `model=`.
   Entry enter(const RuntimeSpec& spec, Contestant& row);
 
+  // Finds its command again, after its threads or its server have changed.
+  void relaunch(Entry& entry);
+
   // Throws Error if the worker fails, and UnavailableError if it is not what was asked for.
   std::unique_ptr<LiveWorker> start(const Entry& entry, Contestant& row);
+  // The time so far that went into compiling, which is outside a race's budget.
+  double compiling_s() const { return compiling_s_; }
 
  private:
+  ModelFiles own_files(Entry& entry, Contestant& row);
+  std::unique_ptr<LiveWorker> start_worker(const Entry& entry);
+  std::unique_ptr<LiveWorker> start_from_cache(Entry entry, Contestant& row);
   void settle_precision(const Entry& entry, Contestant& row) const;
 
   const Subject& subject_;
@@ -42,6 +51,7 @@ class Field {
   Progress& progress_;
   os::TemporaryFolder scratch_;
   int files_made_ = 0;
+  double compiling_s_ = 0;
 };
 
 std::vector<InputSignature> input_signatures(const std::vector<ValueInfo>& inputs,
@@ -58,10 +68,5 @@ bool speaks_of_an_index(const std::string& message);
 // The name that a model is served under: "net" for models/net.onnx, "resnet18" for
 // torchvision:resnet18.
 std::string model_stem(const std::string& model);
-
-// Every runtime but `remote` and `command`.
-std::vector<RuntimeSpec> default_specs();
-// The environment of the first torch row that names one. A PyTorch source is built there.
-Path torch_environment(const std::vector<RuntimeSpec>& specs);
 
 }  // namespace runoff

@@ -9,7 +9,7 @@ Inspection inspect_model(const SubjectOptions& options, Progress& progress) {
   const ModelFiles files = resolve_source(source_request(options), progress);
   if (files.onnx.empty()) {
     throw Error("there is no graph to inspect, because the export to ONNX failed: {}",
-                files.torch->export_error);
+                files.original->export_error);
   }
   const Model model = read_onnx(files.onnx);
   const engine::Support support = engine::examine_support(model);

@@ -16,7 +16,8 @@ constexpr double bytes_per_mb = 1e6;
 
 LiveWorker::LiveWorker(const Entry& entry, std::optional<double> timeout_s, Path output_file,
                        Progress& progress)
-    : started_s_(os::now_s()),
+    : gpu_(entry.load.device),
+      started_s_(os::now_s()),
       worker_(entry.launch.command, timeout_s, progress),
       output_file_(std::move(output_file)) {
   const double greeted_s = os::now_s();
@@ -27,6 +28,7 @@ LiveWorker::LiveWorker(const Entry& entry, std::optional<double> timeout_s, Path
                            one_line(effect_.device, 40));
   }
   worker_.process().suspend();
+  gpu_.end();
 }
 
 void LiveWorker::make_first_calls(const Stock& stock) {
@@ -64,6 +66,7 @@ void LiveWorker::describe(Contestant& row) {
   row.threads = effect_.threads > 0 ? effect_.threads : row.threads;
   row.flush_denormals = effect_.flush_denormals;
   row.settings = effect_.settings;
+  describe_gpu(row);
   row.tells_placement = offers("placement");
   row.has_throughput_mode = worker_.can("throughput_mode");
   // A library's row does not count runoff itself, which only hosts it.
@@ -76,7 +79,29 @@ void LiveWorker::describe(Contestant& row) {
   }
 }
 
+void LiveWorker::describe_gpu(Contestant& row) {
+  if (!gpu_.monitor()) {
+    return;
+  }
+  row.settings.merge(gpu_.monitor()->facts());
+  // Where the runtime does not say, the names of its libraries give at least the major version.
+  for (const Path& file : worker_.process().loaded_code()) {
+    const std::string name = file.filename().string();
+    if (const size_t at = name.find(".so."); at != std::string::npos) {
+      const std::string stem = name.substr(0, at);
+      if (stem == "libcudart" || stem == "libcudnn") {
+        row.settings.try_emplace(stem == "libcudart" ? "cuda" : "cudnn", name.substr(at + 4));
+      }
+    }
+  }
+  // A runtime may allow what the GPU does not have.
+  if (row.precision == "tf32" && !gpu_.monitor()->gpu().has_tf32()) {
+    row.precision = "fp32";
+  }
+}
+
 void LiveWorker::resume() {
+  gpu_.begin();
   resumed_s_ = os::now_s();
   worker_.process().resume();
 }
@@ -84,10 +109,14 @@ void LiveWorker::resume() {
 void LiveWorker::suspend() {
   worker_.process().suspend();
   running_s_ += os::now_s() - resumed_s_;
+  gpu_.end();
 }
 
 SliceTimes LiveWorker::time(const SliceRequest& request) {
-  return worker_.time(request);
+  SliceTimes times = worker_.time(request);
+  gpu_.sample();
+  counters_ = times.counters;
+  return times;
 }
 
 TimedAnswer LiveWorker::infer_timed(const PlacedSample& sample) {
@@ -108,6 +137,8 @@ void LiveWorker::record(Heat& heat) {
   const double cpu_s = worker_.process().cpu_time_s();
   heat.cold_start = cold_start_;
   heat.splits_requests = splits_requests_;
+  heat.counters = counters_;
+  heat.gpu = gpu_.take();
   heat.other_first_calls_ms = other_first_calls_ms_;
   heat.peak_rss_mb = static_cast<double>(worker_.process().peak_memory_bytes()) / bytes_per_mb;
   heat.cpus_used = std::max(0.0, cpu_s - std::exchange(cpu_before_s_, cpu_s)) / running_s_;

@@ -1,6 +1,7 @@
 // A real worker with its model loaded. It is suspended whenever it is not in use.
 #pragma once
 
+#include "race/gpu_watch.h"
 #include "race/stock.h"
 #include "result/result.h"
 #include "worker/client.h"
@@ -15,6 +16,8 @@ struct Entry {
   LoadOptions load;
   // What its model file is stored in.
   std::string model_precision;
+  // The file that its cache folder is for.
+  Path compiled_model;
 };
 
 class LiveWorker {
@@ -27,6 +30,9 @@ class LiveWorker {
   bool release(const Stock& stock);
   // Fills in what only a running worker can tell.
   void describe(Contestant& row);
+
+  bool has_compiled() const { return effect_.compiled; }
+  const ColdStart& cold_start() const { return cold_start_; }
 
   // Makes and times the first call at each shape, which readies it for time().
   void make_first_calls(const Stock& stock);
@@ -44,6 +50,9 @@ class LiveWorker {
   Placement placement(const PlacedSample& sample, const Path& folder);
 
  private:
+  void describe_gpu(Contestant& row);
+
+  GpuWatch gpu_;
   double started_s_;
   Worker worker_;
   Path output_file_;
@@ -51,6 +60,7 @@ class LiveWorker {
   ColdStart cold_start_;
   std::vector<double> other_first_calls_ms_;
   bool splits_requests_ = true;
+  std::map<std::string, int64_t> counters_;
   // Since the last record().
   double running_s_ = 0;
   double cpu_before_s_ = 0;

@@ -60,7 +60,7 @@ class Locator {
       throw Error(
           "a server does not show its inner tensors; run `runoff check --locate` on its machine");
     }
-    if (find_runtime(row.runtime).needs_torch_form) {
+    if (find_runtime(row.runtime).form != Form::onnx) {
       throw Error(
           "{0} does not run the ONNX graph; give --reference {0} to see whether the others agree "
           "with it",
@@ -149,7 +149,7 @@ class Locator {
     }
     all.push_back({as_installed("openvino"), false});
     std::erase_if(all, [](const Witness& witness) {
-      return find_runtime(witness.spec.runtime).needs_torch_form || !witness.spec.url.empty();
+      return find_runtime(witness.spec.runtime).form != Form::onnx || !witness.spec.url.empty();
     });
     return all;
   }

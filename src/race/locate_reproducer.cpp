@@ -26,7 +26,7 @@ std::string spec_text(const Entry& entry) {
   add("env", spec.env.empty() ? "" : fs::absolute(spec.env).string());
   add("exec", spec.exec.empty() ? "" : entry.launch.location.string());
   for (const auto& [key, value] : spec.options) {
-    add("opt." + key, value);
+    words += "," + option_text(spec.runtime, key, value);
   }
   return words;
 }

@@ -8,7 +8,7 @@ std::optional<Placement> ask_placement(Field& field, Entry entry, const PlacedSa
   entry.load.for_placement = true;
   try {
     entry.spec.via_http = false;
-    entry.launch = find_launch(entry.spec, entry.load.threads, field.scratch());
+    field.relaunch(entry);
     const std::unique_ptr<LiveWorker> worker = field.start(entry, row);
     if (!worker->offers("placement")) {
       return std::nullopt;
@@ -40,6 +40,10 @@ void find_placements(Field& field, std::vector<Seat>& seats, const PlacedSample&
                  row.name));
       }
       continue;
+    }
+    // The device may have no room for two.
+    if (row.device != "cpu") {
+      seats[index].worker.reset();
     }
     progress.step("finding where " + row.name + " runs its nodes", std::nullopt);
     try {

@@ -90,13 +90,14 @@ Tensor join_output(const std::string& name, const std::vector<TensorSet>& sample
   return joined;
 }
 
-std::vector<RuntimeSpec> specs_of(const PredictOptions& options) {
+std::vector<RuntimeSpec> named_specs(const PredictOptions& options) {
   if (options.winner) {
     RuntimeSpec spec = options.winner->spec;
     spec.threads = options.threads ? options.threads : spec.threads;
     return {spec};
   }
-  return options.runtime.empty() ? default_specs() : parse_runtime_specs({options.runtime});
+  return options.runtime.empty() ? std::vector<RuntimeSpec>()
+                                 : parse_runtime_specs({options.runtime});
 }
 
 }  // namespace
@@ -107,7 +108,7 @@ Subject prepare_prediction(PredictOptions& options, Progress& progress) {
     adopt_winner(*options.winner, options.subject.inputs.empty(), options.subject);
   }
   Subject subject =
-      prepare_subject(options.subject, torch_environment(specs_of(options)), progress);
+      prepare_subject(options.subject, build_environment(named_specs(options)), progress);
   if (options.winner) {
     require_same_model(*options.winner, subject);
   }
@@ -125,7 +126,8 @@ void predict(const Subject& subject, const PredictOptions& options, const Consum
   const int threads = options.threads.value_or(os::describe_machine().default_threads());
   Field field(subject, {threads, options.timeout_s}, progress);
   std::vector<std::string> reasons;
-  for (const RuntimeSpec& spec : specs_of(options)) {
+  const std::vector<RuntimeSpec> named = named_specs(options);
+  for (const RuntimeSpec& spec : named.empty() ? default_specs(subject.files) : named) {
     std::optional<Predictor> predictor;
     try {
       predictor.emplace(field, spec, progress);

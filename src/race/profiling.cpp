@@ -100,7 +100,7 @@ class Profiler {
       return result;
     }
     const bool has_own_file = !entry.spec.model.empty() && recording->by_node &&
-                              !find_runtime(row.runtime).needs_torch_form;
+                              find_runtime(row.runtime).form == Form::onnx;
     const Model own = has_own_file ? read_onnx(entry.load.model) : Model();
     result.breakdown = break_down(*recording, has_own_file ? own.graph : subject_.model.graph);
     record_placement(placement_in(*result.breakdown), row, profile_.context.warnings);
@@ -179,9 +179,9 @@ void add_row_cautions(const std::string& name, const ProfiledRow& row,
 }  // namespace
 
 Profile run_profile(const ProfileOptions& options, Progress& progress) {
-  const std::vector<RuntimeSpec> specs =
-      options.runtimes.empty() ? default_specs() : parse_runtime_specs(options.runtimes);
-  const Subject subject = prepare_subject(options.subject, torch_environment(specs), progress);
+  std::vector<RuntimeSpec> specs = parse_runtime_specs(options.runtimes);
+  const Subject subject = prepare_subject(options.subject, build_environment(specs), progress);
+  specs = specs.empty() ? default_specs(subject.files) : specs;
   progress.step("reading the model", std::nullopt);
   Profile profile{.context = {.created = os::utc_timestamp(),
                               .machine = os::describe_machine(),

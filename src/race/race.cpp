@@ -29,9 +29,9 @@ void summarise(Result& result) {
 }  // namespace
 
 Result run_race(const RaceOptions& options, Progress& progress) {
-  const std::vector<RuntimeSpec> specs = contestant_specs(options);
-  Contest contest(options, specs,
-                  prepare_subject(options.subject, torch_environment(specs), progress), progress);
+  Subject subject = prepare_subject(options.subject, build_environment(options), progress);
+  const std::vector<RuntimeSpec> specs = contestant_specs(options, subject.files);
+  Contest contest(options, specs, std::move(subject), progress);
   Result& result = contest.result();
   const LoadWatch watch;
   try {

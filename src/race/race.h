@@ -19,6 +19,8 @@ struct Aftermath {
 struct RaceOptions {
   SubjectOptions subject;
   std::vector<std::string> runtimes;
+  // Adds the rows that are slow to compile.
+  bool all = false;
   std::optional<int> threads;
   std::optional<double> timeout_s;
   ParityOptions parity;

@@ -27,6 +27,11 @@ RealTrack::RealTrack(Field& field, const Stock& timed, std::vector<Seat>& seats,
 
 std::unique_ptr<Runner> RealTrack::start(size_t row) {
   std::unique_ptr<LiveWorker> worker = std::move(seats_[row].worker);
+  for (size_t other = 0; rows_[row].takes_turns && other < seats_.size(); ++other) {
+    if (rows_[other].takes_turns) {
+      seats_[other].worker.reset();
+    }
+  }
   if (!worker) {
     worker = field_.start(*seats_[row].entry, rows_[row]);
     worker->make_first_calls(timed_);

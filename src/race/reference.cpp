@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtimes/catalog.h"
 #include "runtimes/discovery.h"
 
 namespace runoff {
@@ -11,7 +12,7 @@ namespace {
 // Runs the workload's own model in the runtime's usual way, so it can stand for the runtime.
 bool is_plain(const RuntimeSpec& spec) {
   return spec.model.empty() && spec.precision.empty() && spec.options.empty() &&
-         spec.device == "cpu" && !spec.is_service();
+         spec.device == "cpu" && !spec.is_service() && !spec.via_dotnet;
 }
 
 }  // namespace
@@ -54,6 +55,10 @@ Testimony Reference::testimony() {
     runtime_.clear();
   }
   return testimony;
+}
+
+bool Reference::defines_model() const {
+  return named_ || expected_ || (!runtime_.empty() && find_runtime(runtime_).form != Form::onnx);
 }
 
 bool Reference::use_row(size_t index) {
@@ -109,7 +114,7 @@ void Reference::use_named(const std::string& wanted) {
 }
 
 void Reference::choose() {
-  for (const std::string runtime : {"torch", "onnxruntime", "openvino"}) {
+  for (const std::string runtime : {"torch", "tensorflow", "litert", "onnxruntime", "openvino"}) {
     // ONNX Runtime's rows are optimised, so they are judged too.
     const auto index = runtime == "onnxruntime" ? std::nullopt : plain_row(runtime);
     if (index ? use_row(*index) : use_outsider(spec_for(runtime))) {

@@ -18,8 +18,8 @@ class Reference {
   const std::string& absence() const { return absence_; }
   // Empty for the expected outputs, and if there is no testimony.
   const std::string& runtime() const { return runtime_; }
-  // What the user named, expects or wrote in PyTorch defines the model. A runtime only stands in.
-  bool defines_model() const { return named_ || expected_ || runtime_ == "torch"; }
+  // What the user named, expects or wrote defines the model. An ONNX runtime only stands in.
+  bool defines_model() const;
 
   // False if that row did not run.
   bool use_row(size_t index);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <tuple>
 
 #include "base/random.h"
 #include "race/comparison.h"
+#include "race/turns.h"
 #include "race/warmup.h"
 #include "stats/descriptive.h"
 
@@ -33,6 +35,9 @@ constexpr double messaging_s = 2e-4;
 constexpr double clearly_beaten = 1.10;
 constexpr double costly_factor = 2;
 constexpr double costly_s = 1.5;
+
+// Ends a heat in which the workers did not all fit their device.
+struct Crowded {};
 
 struct Lane {
   size_t row;
@@ -62,7 +67,12 @@ class Scheduler {
 
   void run() {
     while (!lanes_.empty()) {
-      run_heat();
+      try {
+        takes_turns() ? run_heat_in_turns() : run_heat();
+      } catch (const Crowded&) {
+        finish_heat(0);
+        continue;
+      }
       ++heats_;
       if (lanes_.empty() ||
           (schedule_.runs ? heats_ == fixed_heats() : look_ends_race() || !heat_fits())) {
@@ -72,6 +82,7 @@ class Scheduler {
   }
 
  private:
+  bool takes_turns() const { return std::ranges::any_of(rows_, &Contestant::takes_turns); }
   double left_s() { return schedule_.start_s + schedule_.budget_s - track_.now_s(); }
   double slice_s() const {
     const bool quick =
@@ -124,8 +135,12 @@ class Scheduler {
                                              : 1 + static_cast<int64_t>(lead_in_s / lane.call_s);
   }
 
-  // With one round, which is the least that a heat can have.
-  bool heat_fits() { return sum_over_lanes(&Lane::setup_s) + round_s() <= left_s(); }
+  // With one round, which is the least that a heat can have. In turns the rounds of two rows lie
+  // far apart, and cannot stand in for heats.
+  bool heat_fits() {
+    return sum_over_lanes(&Lane::setup_s) + round_s() <= left_s() ||
+           (takes_turns() && heats_ < static_cast<int64_t>(least_heats));
+  }
 
   // Runs `work` for each lane in a new random order. A lane that fails leaves the race.
   template <class Work>
@@ -136,6 +151,9 @@ class Scheduler {
       try {
         work(lane);
       } catch (const Error& error) {
+        if (start_taking_turns(rows_, lane.row, error)) {
+          throw Crowded();
+        }
         lane.runner.reset();
         rows_[lane.row].status = Status::failed;
         rows_[lane.row].reason = error.what();
@@ -156,30 +174,28 @@ class Scheduler {
     progress_.step(text("heat {}: {}", heats_ + 1, activity), expected_s);
   }
 
-  void start_workers() {
-    each_lane([&](Lane& lane) {
-      report("starting " + rows_[lane.row].name);
-      lane.runner = track_.start(lane.row);
-      lane.heat = {.mixed_shapes = schedule_.group > 1};
-      lane.cost_s = 0;
-      lane.runner->record(lane.heat);
-      const double start_s = track_.now_s();
-      lane.runner->resume();
-      lane.call_s = warm_up(
-          std::bind_front(&Runner::time, lane.runner.get()),
-          {schedule_.warmup, std::max(1.0, schedule_.budget_s / 10), schedule_.group}, lane.heat);
-      lane.runner->suspend();
-      // From the record, because the first heat's workers were started before it.
-      lane.setup_s = lane.heat.cold_start.total_ms() * 1e-3 + track_.now_s() - start_s;
-      for (const double call_ms : lane.heat.other_first_calls_ms) {
-        lane.setup_s += call_ms * 1e-3;
-      }
-      // A batch of calls would mix the shapes in one sample.
-      if (!schedule_.runs && schedule_.group == 1) {
-        lane.heat.calls_per_sample = 1 + static_cast<int64_t>(lane.heat.clock_overhead_ns * 1e-9 /
-                                                              most_overhead / lane.call_s);
-      }
-    });
+  void start_worker(Lane& lane) {
+    report("starting " + rows_[lane.row].name);
+    lane.runner = track_.start(lane.row);
+    lane.heat = {.mixed_shapes = schedule_.group > 1};
+    lane.cost_s = 0;
+    lane.runner->record(lane.heat);
+    const double start_s = track_.now_s();
+    lane.runner->resume();
+    lane.call_s = warm_up(
+        std::bind_front(&Runner::time, lane.runner.get()),
+        {schedule_.warmup, std::max(1.0, schedule_.budget_s / 10), schedule_.group}, lane.heat);
+    lane.runner->suspend();
+    // From the record, because the first heat's workers were started before it.
+    lane.setup_s = lane.heat.cold_start.total_ms() * 1e-3 + track_.now_s() - start_s;
+    for (const double call_ms : lane.heat.other_first_calls_ms) {
+      lane.setup_s += call_ms * 1e-3;
+    }
+    // A batch of calls would mix the shapes in one sample.
+    if (!schedule_.runs && schedule_.group == 1) {
+      lane.heat.calls_per_sample = 1 + static_cast<int64_t>(lane.heat.clock_overhead_ns * 1e-9 /
+                                                            most_overhead / lane.call_s);
+    }
   }
 
   int64_t rounds_within_budget() {
@@ -252,19 +268,50 @@ class Scheduler {
     }
   }
 
-  void run_round(int64_t calls) {
-    const int64_t requests = calls == 0 ? requests_per_slice() : calls;
-    each_lane([&](Lane& lane) {
-      lane.runner->resume();
-      time_calls(lane, calls);
-      if (schedule_.end_to_end) {
-        time_requests(lane, requests);
-      }
-      lane.runner->suspend();
-    });
+  void run_slice(Lane& lane, int64_t calls, int64_t requests) const {
+    lane.runner->resume();
+    time_calls(lane, calls);
+    if (schedule_.end_to_end) {
+      time_requests(lane, requests);
+    }
+    lane.runner->suspend();
+  }
+
+  void count_round(int64_t calls, int64_t requests) {
     next_input_ += std::max<int64_t>(calls, 1);
     next_request_ += requests;
     ++rounds_;
+  }
+
+  void run_round(int64_t calls) {
+    const int64_t requests = calls == 0 ? requests_per_slice() : calls;
+    each_lane([&](Lane& lane) { run_slice(lane, calls, requests); });
+    count_round(calls, requests);
+  }
+
+  // Each worker starts, runs the same rounds as the others, and ends before the next one starts.
+  void run_heat_in_turns() {
+    const int64_t calls = schedule_.runs ? portion(*schedule_.runs, fixed_heats(), heats_) : 0;
+    const int64_t rounds = calls == 0 ? usual_rounds
+                                      : std::max(std::min(calls, usual_rounds),
+                                                 divide_up(calls, max_samples_per_slice));
+    // Before the first heat, nobody's speed is known.
+    const int64_t requests = heats_ == 0 ? schedule_.group : requests_per_slice();
+    const std::tuple before{next_input_, next_request_, rounds_};
+    each_lane([&](Lane& lane) {
+      std::tie(next_input_, next_request_, rounds_) = before;
+      start_worker(lane);
+      for (int64_t round = 0; round < rounds; ++round) {
+        const int64_t share = portion(calls, rounds, round);
+        run_slice(lane, share, calls == 0 ? requests : share);
+        count_round(share, calls == 0 ? requests : share);
+      }
+      lane.runner->record(lane.heat);
+      lane.runner.reset();
+    });
+    for (Lane& lane : lanes_) {
+      rows_[lane.row].heats.push_back(std::move(lane.heat));
+    }
   }
 
   // Keeps the first `rounds` of each lane: all that everybody finished.
@@ -280,7 +327,7 @@ class Scheduler {
   }
 
   void run_heat() {
-    start_workers();
+    each_lane([&](Lane& lane) { start_worker(lane); });
     if (lanes_.empty()) {
       return;
     }

@@ -24,10 +24,10 @@ std::vector<ValueInfo> with_open_sizes(std::vector<ValueInfo> values) {
   return values;
 }
 
-// A PyTorch source keeps to the shapes that it was built for, but where the user's data may vary.
-std::vector<ShapeSpec> built_shapes(const TorchForm& torch, bool has_data) {
+// A built source keeps to the shapes that it was built for, but where the user's data may vary.
+std::vector<ShapeSpec> built_shapes(const Original& original, bool has_data) {
   std::vector<ShapeSpec> specs;
-  for (const ValueInfo& input : torch.inputs) {
+  for (const ValueInfo& input : original.inputs) {
     if (has_data && std::ranges::any_of(*input.dimensions, is_open)) {
       continue;
     }
@@ -78,8 +78,8 @@ SourceRequest source_request(const SubjectOptions& options) {
 Model read_model(const ModelFiles& files) {
   Model model;
   if (files.onnx.empty()) {
-    model.graph = {.inputs = with_open_sizes(files.torch->inputs),
-                   .outputs = with_open_sizes(files.torch->outputs)};
+    model.graph = {.inputs = with_open_sizes(files.original->inputs),
+                   .outputs = with_open_sizes(files.original->outputs)};
   } else {
     model = read_onnx(files.onnx);
   }
@@ -92,9 +92,9 @@ Model read_model(const ModelFiles& files) {
   return model;
 }
 
-Subject read_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress) {
+Subject read_subject(const SubjectOptions& options, const Path& env, Progress& progress) {
   Subject subject{.source = source_request(options)};
-  subject.source.env = torch_env;
+  subject.source.env = env;
   subject.files = resolve_source(subject.source, progress);
   subject.model = read_model(subject.files);
   for (const auto& [key, value] : options.raced_metadata) {
@@ -103,29 +103,29 @@ Subject read_subject(const SubjectOptions& options, const Path& torch_env, Progr
   Settings& settings = subject.source.settings;
   settings.insert(settings.begin(), options.raced_settings.begin(), options.raced_settings.end());
   if (subject.files.onnx.empty()) {
-    subject.survey.precision = subject.files.torch->precision;
+    subject.survey.precision = subject.files.original->precision;
   } else {
     subject.survey = survey_model(subject.model);
   }
   return subject;
 }
 
-Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress) {
-  Subject subject = read_subject(options, torch_env, progress);
-  const std::optional<TorchForm>& torch = subject.files.torch;
+Subject prepare_subject(const SubjectOptions& options, const Path& env, Progress& progress) {
+  Subject subject = read_subject(options, env, progress);
+  const std::optional<Original>& original = subject.files.original;
   const bool has_data = !options.inputs.empty();
   Processing processing = resolve_processing(subject.model, subject.source.settings);
   // There the task is meant for the file.
   processing.asked_for = processing.asked_for && (has_data || !options.for_export);
-  subject.workload =
-      build_workload(subject.model.graph,
-                     {.shapes = torch ? built_shapes(*torch, has_data) : subject.source.shapes,
-                      .inputs = options.inputs,
-                      .expected = options.expected,
-                      .labels = options.labels,
-                      .example = torch ? torch->example : Path(),
-                      .seed = options.seed,
-                      .processing = processing});
+  subject.workload = build_workload(
+      subject.model.graph,
+      {.shapes = original ? built_shapes(*original, has_data) : subject.source.shapes,
+       .inputs = options.inputs,
+       .expected = options.expected,
+       .labels = options.labels,
+       .example = original ? original->example : Path(),
+       .seed = options.seed,
+       .processing = processing});
   for (const std::string& note : subject.workload.notes) {
     progress.note(note);
   }
@@ -142,7 +142,7 @@ WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& opt
   WorkloadRecord record{
       .model = options.model,
       .file = onnx.string(),
-      .sha256 = onnx.empty() ? subject.files.torch->sha256 : os::file_sha256(onnx),
+      .sha256 = onnx.empty() ? subject.files.original->sha256 : os::file_sha256(onnx),
       .opset = subject.model.opset(),
       .precision = subject.survey.precision,
       .producer = subject.model.producer,
@@ -161,10 +161,10 @@ WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& opt
   for (const auto& [location, path] : subject.model.data_files) {
     record.data_sha256[location] = os::file_sha256(path);
   }
-  if (const auto& torch = subject.files.torch) {
-    record.exporter = torch->exporter;
-    record.export_error = torch->export_error;
-    record.seeded_weights = torch->seeded_weights;
+  if (const auto& original = subject.files.original) {
+    record.exporter = original->exporter;
+    record.export_error = original->export_error;
+    record.seeded_weights = original->seeded_weights;
   }
   for (size_t index = 0; index < workload.inputs.size(); ++index) {
     const ValueInfo& input = workload.inputs[index];

@@ -43,9 +43,9 @@ SourceRequest source_request(const SubjectOptions& options);
 // With its source's processing in its metadata. Just the signature, if the export failed.
 Model read_model(const ModelFiles& files);
 // All but its workload.
-Subject read_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress);
+Subject read_subject(const SubjectOptions& options, const Path& env, Progress& progress);
 // Tells `progress` what was assumed about the inputs.
-Subject prepare_subject(const SubjectOptions& options, const Path& torch_env, Progress& progress);
+Subject prepare_subject(const SubjectOptions& options, const Path& env, Progress& progress);
 
 // Reads the model's files through once, to hash them.
 WorkloadRecord record_workload(const Subject& subject, const SubjectOptions& options);

@@ -77,6 +77,13 @@ ColdStart median_cold_start(const std::vector<Heat>& heats) {
           median_over(heats, [](const Heat& heat) { return heat.cold_start.first_call_ms; })};
 }
 
+ColdStart cold_start_of(const Contestant& row) {
+  const ColdStart usual = median_cold_start(row.heats);
+  ColdStart start = row.compiling_start.value_or(usual);
+  start.first_call_ms = usual.first_call_ms;
+  return start;
+}
+
 void summarise_heats(Contestant& row) {
   const auto all = [](size_t /*input*/) { return true; };
   row.latency_ms = pool(row, Boundary::model, all);
@@ -85,7 +92,15 @@ void summarise_heats(Contestant& row) {
   }
   row.end_to_end_ms = pool(row, Boundary::end_to_end, all);
   row.stages_ms = mean_stages(row.heats);
-  row.cold_start = median_cold_start(row.heats);
+  row.cold_start = cold_start_of(row);
+  if (row.compiling_start) {
+    row.cached_start_ms = median_cold_start(row.heats).total_ms();
+  }
+  if (std::ranges::all_of(row.heats,
+                          [](const Heat& heat) { return heat.gpu && heat.gpu->memory_mb; })) {
+    row.device_memory_mb =
+        median_over(row.heats, [](const Heat& heat) { return *heat.gpu->memory_mb; });
+  }
   row.peak_rss_mb = median_over(row.heats, &Heat::peak_rss_mb);
 }
 

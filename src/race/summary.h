@@ -9,6 +9,8 @@ namespace runoff {
 std::optional<Latency> summarise_samples(std::vector<double> samples_ms);
 // Of each part.
 ColdStart median_cold_start(const std::vector<Heat>& heats);
+// With its compiling, if it does any.
+ColdStart cold_start_of(const Contestant& row);
 
 // Fills in the row's latencies, cold start and memory from its heats, if it has any.
 void summarise_heats(Contestant& row);

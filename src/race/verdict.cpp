@@ -346,8 +346,13 @@ Verdict decide(const Result& result) {
                              list_in_words(names_of(wrong))));
   }
   if (!result.workload.export_error.empty()) {
-    sentences.push_back("Only PyTorch could run the model, because the export to ONNX failed: " +
-                        result.workload.export_error);
+    const bool from_torch =
+        rows_where(result, [](const Contestant& row) {
+          return (row.runtime == "tensorflow" || row.runtime == "litert") && row.may_run();
+        }).empty();
+    sentences.push_back(text("{} could run the model, because the export to ONNX failed: {}",
+                             from_torch ? "Only PyTorch" : "No ONNX runtime",
+                             result.workload.export_error));
   }
   verdict.text = join(sentences, " ");
   return verdict;

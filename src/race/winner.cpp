@@ -56,7 +56,7 @@ int count_in(const Document& object, const char* key, int most) {
 void require_trust(const Winner& winner) {
   const RuntimeSpec& spec = winner.spec;
   if (const std::string risk = risk_of_running(spec.runtime, spec.options); !risk.empty()) {
-    const bool builds = find_runtime(spec.runtime).needs_torch_form;
+    const bool builds = find_runtime(spec.runtime).form != Form::onnx;
     throw InputError(
         "its winner, {}, {}{}; add --trust, or the library's option `trust`, if you know where the "
         "result came from",
@@ -95,7 +95,8 @@ RuntimeSpec spec_in(const Document& row) {
     throw InputError("its winner, {}, is a service already", spec.name);
   }
   spec.threads = count_in(row, "threads", max_threads);
-  spec.precision = runtime.converts_precision ? row.at("precision").get<std::string>() : "";
+  spec.precision =
+      converts_precision(spec.runtime, spec.device) ? row.at("precision").get<std::string>() : "";
   spec.exec = runtime.host == Host::program ? row.at("location").get<std::string>() : "";
   spec.options = row.value("options", spec.options);
   return spec;
@@ -107,8 +108,13 @@ void settle_model(const Document& workload, const Document& row, const Path& fil
   winner.sha256 = own_file.empty() ? workload.at("sha256") : row.at("model_sha256");
   winner.data_sha256 = own_file.empty() ? workload.value("data_sha256", Metadata())
                                         : row.value("model_data_sha256", Metadata());
-  if (find_runtime(winner.spec.runtime).needs_torch_form) {
+  if (const Form form = find_runtime(winner.spec.runtime).form; form != Form::onnx) {
     winner.model = own_file.empty() ? winner.raced_as : own_file;
+    const Path named = (Path(winner.model) / "").parent_path();
+    const Path beside = file.parent_path() / named.filename();
+    if (form != Form::torch && (os::is_file(beside) || os::is_folder(beside))) {
+      winner.model = beside.string();
+    }
   } else {
     const std::string named = own_file.empty() ? workload.value("file", winner.raced_as)
                                                : row.value("model_file", own_file);
@@ -132,6 +138,10 @@ Winner winner_in(const Document& result, const Path& file, bool trusted) {
       .spec = spec_in(*row), .cpu = result.at("machine").at("cpu"), .version = row->at("version")};
   settle_model(result.at("workload"), *row, file, winner);
   settle_processing(result["workload"], winner);
+  // A form that joined with its own file may have its channels elsewhere.
+  if (find_runtime(winner.spec.runtime).form != Form::onnx && !row->value("model", "").empty()) {
+    std::erase_if(winner.settings, [](const Setting& setting) { return setting.key == "layout"; });
+  }
   winner.fixed_shapes = result["workload"].value("fixed_shapes", false);
   if (trusted) {
     winner.spec.env = environment_of(winner, row->value("location", ""));
@@ -174,8 +184,8 @@ bool names_winner(const std::string& model, const std::string& runtime) {
 std::string risk_of_running(const std::string& runtime,
                             const std::map<std::string, std::string>& options) {
   const RuntimeFacts& facts = find_runtime(runtime);
-  if (facts.host == Host::program || facts.needs_torch_form) {
-    return facts.needs_torch_form ? "builds its model in Python" : "executes a program";
+  if (facts.host == Host::program || facts.form != Form::onnx) {
+    return facts.form != Form::onnx ? "builds its model in Python" : "executes a program";
   }
   const bool names_a_path = std::ranges::any_of(options, [](const auto& option) {
     const auto is_in_key = [key = lower(option.first)](const char* word) {
@@ -203,7 +213,7 @@ void adopt_winner(const Winner& winner, bool keeps_shapes, SubjectOptions& optio
   options.model = winner.model;
   // A PyTorch source is built for its shapes, and would be another build for being told them.
   if (keeps_shapes && options.shapes.empty() &&
-      !find_runtime(winner.spec.runtime).needs_torch_form) {
+      find_runtime(winner.spec.runtime).form == Form::onnx) {
     options.shapes = winner.shapes;
   }
   options.raced_settings = winner.settings;
@@ -212,7 +222,8 @@ void adopt_winner(const Winner& winner, bool keeps_shapes, SubjectOptions& optio
 
 void require_same_model(const Winner& winner, const Subject& now) {
   const Path& onnx = now.files.onnx;
-  bool is_same = winner.sha256 == (onnx.empty() ? now.files.torch->sha256 : os::file_sha256(onnx));
+  bool is_same = (now.files.original && winner.sha256 == now.files.original->sha256) ||
+                 (!onnx.empty() && winner.sha256 == os::file_sha256(onnx));
   for (const auto& [location, path] : now.model.data_files) {
     const auto raced = winner.data_sha256.find(location);
     is_same = is_same && (winner.data_sha256.empty() || (raced != winner.data_sha256.end() &&
@@ -221,7 +232,7 @@ void require_same_model(const Winner& winner, const Subject& now) {
   if (!is_same) {
     throw InputError("{} is not the model that was raced: its hash differs. Run the race again{}",
                      winner.model,
-                     now.files.torch ? ", or give its --weights, --opset and --shape" : "");
+                     now.files.original ? ", or give its --weights, --opset and --shape" : "");
   }
 }
 

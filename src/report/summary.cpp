@@ -37,6 +37,36 @@ Table parity_table(const Result& result) {
   return table;
 }
 
+namespace {
+
+void add_runtime_notes(const Contestant& row, std::vector<std::string>& notes) {
+  if (row.cached_start_ms && row.cold_start) {
+    notes.push_back(text("{} starts in {} when it must compile{}, and in {} from its cache.",
+                         row.name, format_duration_ms(row.cold_start->total_ms()),
+                         row.compiled_earlier ? " (measured in an earlier run)" : "",
+                         format_duration_ms(*row.cached_start_ms)));
+  }
+  if (row.device_memory_mb) {
+    notes.push_back(
+        text("{} also holds {} on the GPU.", row.name, format_bytes(*row.device_memory_mb * 1e6)));
+  }
+  std::map<std::string, double> sums;
+  for (const Heat& heat : row.heats) {
+    for (const auto& [name, count] : heat.counters) {
+      sums[name] += static_cast<double>(count);
+    }
+  }
+  if (sums.contains("garbage_collections")) {
+    notes.push_back(
+        text("{} had {} in {}, which paused it for {}.", row.name,
+             counted(convert<int64_t>(sums["garbage_collections"]), "garbage collection"),
+             counted(convert<int64_t>(sums["calls"]), "call"),
+             format_duration_ms(sums["garbage_pause_us"] / 1e3)));
+  }
+}
+
+}  // namespace
+
 std::vector<std::string> race_notes(const Result& result) {
   const std::vector<const Contestant*> timed = timed_rows(result, result.method.boundary);
   std::vector<std::string> notes;
@@ -77,6 +107,7 @@ std::vector<std::string> race_notes(const Result& result) {
           text("≤ {}'s server does not tell its model's time, so this is the whole round trip.",
                row->name));
     }
+    add_runtime_notes(*row, notes);
     if (row->sat_out) {
       notes.push_back(text("{} was clearly beaten after {}, and sat out the rest.", row->name,
                            counted(std::ssize(row->heats), "heat")));
@@ -85,6 +116,10 @@ std::vector<std::string> race_notes(const Result& result) {
       notes.push_back(text("{} is timed in batches of about {} calls, which smooths its tails.",
                            row->name, batch));
     }
+  }
+  if (!timed.empty() && !result.method.left_out.empty()) {
+    notes.push_back(text("--all adds {}, which take long to compile or build.",
+                         list_in_words(result.method.left_out)));
   }
   if (thin) {
     notes.push_back(text("~ too few samples for this percentile; raise {}.",

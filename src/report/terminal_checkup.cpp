@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "report/table.h"
 #include "report/terminal.h"
@@ -6,27 +7,57 @@
 namespace runoff {
 namespace {
 
+using Label = std::pair<const char*, const char*>;
+constexpr std::array ability_titles{Label("cpu_inference", "CPU"), Label("gpu_inference", "GPU"),
+                                    Label("training", "training"),
+                                    Label("graph_compilation", "compiling")};
+
+Cell ability_cell(const Capability& row, const char* key) {
+  const auto found = row.findings.abilities.find(key);
+  if (found == row.findings.abilities.end()) {
+    return {"-", Tone::faint};
+  }
+  return {found->second.state, found->second.state == "yes" ? Tone::good : Tone::faint};
+}
+
 std::string capability_table(const std::string& heading, const std::vector<Capability>& rows,
-                             const Style& style) {
-  const bool devices =
-      std::ranges::any_of(rows, [](const Capability& row) { return !row.devices.empty(); });
-  std::vector<Column> columns = {{heading}, {"status"}, {"version"}};
-  if (devices) {
-    columns.push_back({"devices"});
+                             std::span<const Label> abilities, const Style& style) {
+  std::vector<Column> columns = {{heading}, {"version"}};
+  for (const Label& ability : abilities) {
+    columns.push_back({ability.second});
   }
   Table table(columns);
   for (const Capability& row : rows) {
     if (!row.ready) {
-      table.add({{row.name}, {"missing", Tone::doubtful}}, {row.detail});
+      table.add({{row.name}, {row.untried ? "untried" : "missing", Tone::doubtful}}, {row.detail});
       continue;
     }
-    std::vector<Cell> cells = {{row.name}, {"ready", Tone::good}, {split(row.version, '-')[0]}};
-    if (devices) {
-      cells.push_back({join(row.devices, ", ")});
+    std::vector<Cell> cells = {{row.name}, {row.version.empty() ? "ready" : split(row.version, '-')[0], Tone::good}};
+    for (const Label& ability : abilities) {
+      cells.push_back(ability_cell(row, ability.first));
     }
     table.add(cells, {row.detail, Tone::faint});
   }
   return table.render(style) + "\n";
+}
+
+// On a machine without a GPU, that nobody finds one needs no explaining.
+std::string reasons(const Checkup& checkup, const Style& style) {
+  const bool has_gpu = !checkup.gpu.empty() || !checkup.machine.gpus.empty();
+  std::string out;
+  for (const Capability& row : checkup.runtimes) {
+    for (const auto& [key, title] : ability_titles) {
+      const auto found = row.findings.abilities.find(key);
+      if (found == row.findings.abilities.end() || (!has_gpu && found->first == "gpu_inference")) {
+        continue;
+      }
+      const std::string why =
+          found->second.state == "untried" ? "`doctor --all` tries it" : found->second.detail;
+      out += why.empty() ? ""
+                         : style.paragraph(text("{}, {}: {}.", row.name, title, why), Tone::faint);
+    }
+  }
+  return out.empty() ? "" : out + "\n";
 }
 
 // Never wrapped, so that each can be copied.
@@ -46,7 +77,6 @@ std::string cures(const Checkup& checkup, const Style& style) {
 }  // namespace
 
 std::string describe_cpu(const os::Machine& machine, const std::vector<std::string>& features) {
-  using Label = std::pair<std::string, std::string>;
   for (const auto& [feature, label] :
        {Label("avx512f", "AVX-512"), Label("avx2", "AVX2"), Label("neon", "NEON")}) {
     if (std::ranges::count(features, feature) != 0) {
@@ -62,12 +92,21 @@ std::string render_checkup(const Checkup& checkup, const Style& style) {
       style.banner({text("runoff {}", RUNOFF_VERSION), describe_cpu(machine, checkup.cpu_features),
                     counted(machine.default_threads(), "thread") + " by default",
                     format_bytes(static_cast<double>(machine.memory_bytes)), machine.system});
-  out += "\n" + capability_table("runtime", checkup.runtimes, style);
-  out += capability_table("model source", checkup.sources, style);
+  if (const auto fact =
+          [&](const char* key) {
+            return checkup.gpu.contains(key) ? checkup.gpu.at(key) : "unknown";
+          };
+      !checkup.gpu.empty()) {
+    out += style.banner(
+        {fact("gpu"), "driver " + fact("gpu_driver"), "CUDA up to " + fact("gpu_driver_cuda")});
+  }
+  out += "\n" + capability_table("runtime", checkup.runtimes, ability_titles, style);
+  out += reasons(checkup, style);
+  out += capability_table("model source", checkup.sources, {}, style);
   out += cures(checkup, style);
   if (!checkup.unverified.empty()) {
-    out += style.paragraph(
-        "Not yet tested on real hardware: " + join(checkup.unverified, "; ") + ".", Tone::faint);
+    out += style.paragraph("Never run on the real thing: " + join(checkup.unverified, "; ") + ".",
+                           Tone::faint);
   }
   return out + style.warnings(checkup.warnings);
 }

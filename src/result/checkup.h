@@ -2,6 +2,7 @@
 #pragma once
 
 #include "os/machine.h"
+#include "runtimes/findings.h"
 
 namespace runoff {
 
@@ -15,11 +16,18 @@ struct Capability {
   std::string detail;
   // The command that closes the gap.
   std::string cure;
+  // It may work, but finding out is slow.
+  bool untried = false;
+  Findings findings;
+  // Its devices on which this project has run it for real.
+  std::vector<std::string> tested_on;
 };
 
 struct Checkup {
   os::Machine machine;
   std::vector<std::string> cpu_features;
+  // Of the first NVIDIA GPU, under the names of a row's settings.
+  std::map<std::string, std::string> gpu;
   std::vector<Capability> runtimes;
   std::vector<Capability> sources;
   // Code in this build that has never run on the real thing.

@@ -43,6 +43,17 @@ Document requests_json(const Heat& heat) {
   return json;
 }
 
+Document gpu_json(const std::optional<GpuState>& gpu) {
+  if (!gpu) {
+    return nullptr;
+  }
+  return {{"clock_mhz", or_null(gpu->clock_mhz)},
+          {"memory_clock_mhz", or_null(gpu->memory_clock_mhz)},
+          {"temperature_c", or_null(gpu->temperature_c)},
+          {"memory_mb", or_null(gpu->memory_mb)},
+          {"throttling", or_null(gpu->throttling)}};
+}
+
 Document heat_json(const Heat& heat) {
   return {{"cold_start", cold_start_json(heat.cold_start)},
           {"other_first_calls_ms", heat.other_first_calls_ms},
@@ -54,6 +65,8 @@ Document heat_json(const Heat& heat) {
           {"clock_overhead_ns", heat.clock_overhead_ns},
           {"peak_rss_mb", heat.peak_rss_mb},
           {"cpus_used", heat.cpus_used},
+          {"counters", heat.counters},
+          {"gpu", gpu_json(heat.gpu)},
           {"rounds_ms", heat.model.times_ms},
           {"first_inputs", heat.model.first_inputs},
           {"end_to_end", requests_json(heat)}};
@@ -102,6 +115,9 @@ Document contestant_json(const Contestant& row) {
       {"cold_start_ms", has_costs ? Document(row.cold_start->total_ms()) : Document()},
       {"cold_start", has_costs ? cold_start_json(*row.cold_start) : Document()},
       {"peak_rss_mb", has_costs ? Document(row.peak_rss_mb) : Document()},
+      {"cached_start_ms", or_null(row.cached_start_ms)},
+      {"compiled_earlier", row.compiled_earlier},
+      {"device_memory_mb", or_null(row.device_memory_mb)},
       {"disk_mb", row.runs_here() ? or_null(row.disk_mb) : Document()},
       {"service", row.is_service},
       {"includes_transport", row.includes_transport()},
@@ -121,6 +137,7 @@ Document contestant_json(const Contestant& row) {
       {"settings", row.settings},
       {"flush_denormals", or_null(row.flush_denormals)},
       {"sat_out", row.sat_out},
+      {"takes_turns", row.takes_turns},
       {"error_share", row.error_share},
       {"heats", heats},
   };
@@ -162,6 +179,7 @@ Document method_json(const MethodRecord& method, bool timed) {
           {"warmup", or_null(method.warmup)},
           {"require", requirements},
           {"prefer", preference_name(method.prefer)},
+          {"left_out", method.left_out},
           {"elapsed_s", method.elapsed_s}};
 }
 

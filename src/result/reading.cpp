@@ -81,6 +81,7 @@ void read_method(const Fields& fields, Result& result) {
   fields.read("runs", method.runs);
   fields.read("warmup", method.warmup);
   fields.read("elapsed_s", method.elapsed_s);
+  fields.read("left_out", method.left_out);
   for (const std::string& typed : fields.get<std::vector<std::string>>("require")) {
     method.requirements.push_back(parse_requirement(typed));
   }

@@ -23,6 +23,15 @@ Heat read_heat(const Fields& fields) {
             .model = read_rounds(fields),
             .end_to_end = read_rounds(fields.object("end_to_end"))};
   fields.read("other_first_calls_ms", heat.other_first_calls_ms);
+  fields.read("counters", heat.counters);
+  if (const Fields gpu = fields.object("gpu"); fields.has("gpu")) {
+    GpuState& state = heat.gpu.emplace();
+    gpu.read("clock_mhz", state.clock_mhz);
+    gpu.read("memory_clock_mhz", state.memory_clock_mhz);
+    gpu.read("temperature_c", state.temperature_c);
+    gpu.read("memory_mb", state.memory_mb);
+    gpu.read("throttling", state.throttling);
+  }
   fields.read("warmup_calls", heat.warmup_calls);
   fields.read("warmup_ms", heat.warmup_ms);
   fields.read("warmup_settled", heat.warmup_settled);
@@ -148,6 +157,10 @@ Contestant read_contestant(const Fields& fields) {
   fields.read("flush_denormals", row.flush_denormals);
   fields.read("disk_mb", row.disk_mb);
   fields.read("sat_out", row.sat_out);
+  fields.read("takes_turns", row.takes_turns);
+  fields.read("cached_start_ms", row.cached_start_ms);
+  fields.read("compiled_earlier", row.compiled_earlier);
+  fields.read("device_memory_mb", row.device_memory_mb);
   fields.read("error_share", row.error_share);
   const Fields parity = fields.object("parity");
   parity.read("reference", row.is_reference);

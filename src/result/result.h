@@ -12,6 +12,7 @@
 #include "result/agreement.h"
 #include "result/capacity.h"
 #include "result/constraints.h"
+#include "runtimes/gpu_state.h"
 #include "runtimes/placement.h"
 
 namespace runoff {
@@ -94,6 +95,10 @@ struct Heat {
   double peak_rss_mb = 0;
   // CPUs kept busy while it was timed.
   double cpus_used = 0;
+  // The runtime's own, such as garbage collections.
+  std::map<std::string, int64_t> counters;
+  // The worst that was seen after a slice, and the worker's own peak of memory.
+  std::optional<GpuState> gpu;
   Rounds model;
   Rounds end_to_end;
   // One for each sample of `end_to_end`.
@@ -157,6 +162,11 @@ struct Contestant {
   // The share of the error rate that its intervals may spend.
   double error_share = 1;
   bool sat_out = false;
+  // Its device could not hold it beside the others.
+  bool takes_turns = false;
+  // The start of the worker that filled the cache, and whether that was in an earlier run.
+  std::optional<ColdStart> compiling_start;
+  bool compiled_earlier = false;
   // Summaries of the heats; absent if it was not timed.
   std::optional<Latency> latency_ms;
   std::optional<Latency> end_to_end_ms;
@@ -164,6 +174,9 @@ struct Contestant {
   // Empty if the timed samples have one shape.
   std::vector<ShapeFigures> by_shape;
   std::optional<ColdStart> cold_start;
+  // Of a row that compiles. Its cold start includes that, and its heats start from the cache.
+  std::optional<double> cached_start_ms;
+  std::optional<double> device_memory_mb;
   double peak_rss_mb = 0;
 
   bool may_run() const { return runoff::may_run(status); }
@@ -278,6 +291,8 @@ struct MethodRecord {
   std::optional<int64_t> runs;
   std::optional<int64_t> warmup;
   double elapsed_s = 0;
+  // The rows that --all would have added.
+  std::vector<std::string> left_out;
   std::vector<Requirement> requirements;
   Preference prefer = Preference::latency;
 

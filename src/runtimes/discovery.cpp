@@ -95,11 +95,13 @@ std::string Environment::package_version(const std::string& distribution) const 
   return {};
 }
 
-std::optional<Environment> find_python_with(const std::string& module, const Path& env) {
+std::optional<Environment> find_python_with(const std::string& modules, const Path& env) {
   return first_environment(env, [&](const Environment& environment) {
     return !environment.python.empty() &&
            std::ranges::any_of(environment.package_folders, [&](const Path& folder) {
-             return os::is_file(folder / module / "__init__.py");
+             return std::ranges::any_of(split(modules, ' '), [&](const std::string& module) {
+               return os::is_file(folder / module / "__init__.py");
+             });
            });
   });
 }

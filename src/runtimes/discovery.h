@@ -23,8 +23,9 @@ struct Environment {
 // Each looks in `env` alone if it is given. Otherwise: $VIRTUAL_ENV, $CONDA_PREFIX, the environment
 // that runoff is installed in, ./.venv, the python3 on PATH, and the system's library path.
 
-// The first environment that has a Python and can import `module`.
-std::optional<Environment> find_python_with(const std::string& module, const Path& env = {});
+// The first environment that has a Python and can import one of `modules`, which is a list of
+// words.
+std::optional<Environment> find_python_with(const std::string& modules, const Path& env = {});
 // A shared library, in `wheel_folder` of a package folder or among the libraries; empty if absent.
 Path find_runtime_library(const std::string& name, const Path& wheel_folder, const Path& env = {});
 

@@ -1,75 +1,19 @@
-// ONNX Runtime, on its CPU provider.
+// ONNX Runtime.
 #include <utility>
 
 #include "formats/onnx.h"
 #include "os/clock.h"
 #include "os/cpu.h"
-#include "os/library.h"
-#include "runtimes/onnxruntime_api.h"
+#include "runtimes/device.h"
+#include "runtimes/onnxruntime_device.h"
 #include "runtimes/onnxruntime_profile.h"
 #include "runtimes/runtime.h"
 
 namespace runoff {
 namespace {
 
-// Some messages hold the file and the C++ signature of the function that failed.
-std::string without_source_location(std::string message) {
-  const size_t start = message.find("/onnxruntime_src/");
-  const size_t end = message.find(") ", start);
-  return end == std::string::npos ? message : message.replace(start, end + 2 - start, " ");
-}
-
-template <class T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-class Api {
- public:
-  explicit Api(const Path& library) {
-    const ort::ApiBase* (*get_base)() = nullptr;
-    os::Library(library).bind(get_base, "OrtGetApiBase");
-    version_ = get_base()->version();
-    table_ = get_base()->table(ort::api_version);
-    if (table_ == nullptr) {
-      throw UnavailableError("ONNX Runtime {} is too old; install a newer release", version_);
-    }
-    // Release 1.N has version N of the table, and complains if it is asked for a later one.
-    const std::vector<std::string> parts = split(version_, '.');
-    if (parts.size() > 1 && parse_integer(parts[1]).value_or(0) >= ort::assignment_api_version) {
-      const void* const* later = get_base()->table(ort::assignment_api_version);
-      tells_assignment_ = later != nullptr;
-      table_ = tells_assignment_ ? later : table_;
-    }
-  }
-
-  const std::string& version() const { return version_; }
-  bool tells_assignment() const { return tells_assignment_; }
-
-  template <class Entry>
-  auto* function() const {
-    return reinterpret_cast<typename Entry::Function*>(const_cast<void*>(table_[Entry::slot]));
-  }
-
-  template <class Entry, class... Arguments>
-  void call(Arguments... arguments) const {
-    if (ort::Status* failure = function<Entry>()(arguments...)) {
-      const Owned<ort::Status> owner(failure, function<ort::ReleaseStatus>());
-      throw Error(without_source_location(function<ort::GetErrorMessage>()(failure)));
-    }
-  }
-
-  // For an entry that returns a new object through its last argument.
-  template <class T, class Create, class Release, class... Arguments>
-  Owned<T> create(Arguments... arguments) const {
-    T* made = nullptr;
-    call<Create>(arguments..., &made);
-    return {made, function<Release>()};
-  }
-
- private:
-  std::string version_;
-  const void* const* table_;
-  bool tells_assignment_ = false;
-};
+using ort::Api;
+using ort::Owned;
 
 constexpr const char* level_key = "graph_optimization_level";
 
@@ -151,16 +95,28 @@ class OnnxRuntime : public Runtime {
   std::unique_ptr<Runtime> share() override {
     auto other = std::make_unique<OnnxRuntime>(library_);
     other->session_ = session_;
+    other->accelerator_ = accelerator_;
     other->ask_for_outputs(options_.outputs);
     return other;
   }
 
   std::unique_ptr<Call> bind(TensorSet inputs) override {
+    if (accelerator_) {
+      return accelerator_->bind(session_.get(), std::move(inputs), output_names_);
+    }
     return std::make_unique<BoundCall>(*this, std::move(inputs));
   }
 
   // A session is profiled from its creation or never, so this takes a second one.
   Recording profile(const TensorSet& inputs, const ProfileRequest& request) override {
+    if (accelerator_) {
+      throw UnsupportedError(
+          "on a GPU its steps would show launches, not work; use Nsight Systems");
+    }
+    return profile_twin(inputs, request);
+  }
+
+  Recording profile_twin(const TensorSet& inputs, const ProfileRequest& request) {
     const os::TemporaryFolder folder(request.folder);
     const Path optimized = folder.path() / "optimized.onnx";
     OnnxRuntime twin(library_);
@@ -172,11 +128,11 @@ class OnnxRuntime : public Runtime {
   }
 
   Placement placement(const TensorSet& inputs, const Path& folder) override {
-    if (api_.tells_assignment() && options_.for_placement) {
+    if (api_.has(ort::assignment_api_version) && options_.for_placement) {
       return assignment();
     }
     Placement placement;
-    for (const RecordedStep& step : profile(inputs, {.folder = folder}).steps) {
+    for (const RecordedStep& step : profile_twin(inputs, {.folder = folder}).steps) {
       ++placement.nodes[step.device][step.plain_type()];
     }
     return placement;
@@ -197,7 +153,14 @@ class OnnxRuntime : public Runtime {
       effect.settings[level_key] = "none";
     }
     for (const auto& [key, value] : effect.settings) {
-      apply_setting(api_, settings, key, value);
+      if (!ort::is_provider_option(key)) {
+        apply_setting(api_, settings, key, value);
+      } else if (device_kind(options.device) != "cuda") {
+        throw InputError("{} applies to device=cuda", key);
+      }
+    }
+    if (options.device != "cpu") {
+      accelerator_ = std::make_shared<ort::Accelerator>(api_, options, settings, effect);
     }
     for (const InputSignature& input : options.inputs) {
       for (size_t axis = 0; options.fixed_shapes && axis < input.dimension_names.size(); ++axis) {
@@ -212,7 +175,7 @@ class OnnxRuntime : public Runtime {
         env_.get(), options.model.c_str(), settings);
     ask_for_outputs(options.outputs);
     effect.flush_denormals = os::flushes_denormals();
-    effect.settings["provider"] = "CPUExecutionProvider";
+    effect.settings.try_emplace("provider", "CPUExecutionProvider");
     return effect;
   }
 
@@ -256,7 +219,7 @@ class OnnxRuntime : public Runtime {
       call->run();
       spent_ns += calls_ns.emplace_back(os::now_ns() - start_ns);
     }
-    const os::MappedFile file(allocated_text<ort::SessionEndProfiling>(session_.get()));
+    const os::MappedFile file(api_.allocated_text<ort::SessionEndProfiling>(session_.get()));
     Recording recording = ort::read_profile(as_text(file.bytes()), request.warmup);
     // The same clock and boundary as for a call that is not profiled.
     for (size_t index = 0; index < recording.samples.size(); ++index) {
@@ -311,7 +274,8 @@ class OnnxRuntime : public Runtime {
     TensorSet outputs() override {
       TensorSet named;
       for (size_t index = 0; index < runtime_.returned_; ++index) {
-        named.push_back({runtime_.output_names_[index], runtime_.view(runtime_.outputs_[index])});
+        named.push_back(
+            {runtime_.output_names_[index], runtime_.api_.view(runtime_.outputs_[index])});
       }
       return named;
     }
@@ -324,34 +288,8 @@ class OnnxRuntime : public Runtime {
     std::vector<const char*> names_;
   };
 
-  // For an entry that ends in an allocator and the text that it makes with it.
-  template <class Entry, class... Arguments>
-  std::string allocated_text(Arguments... arguments) const {
-    ort::Allocator* allocator = nullptr;
-    char* letters = nullptr;
-    api_.call<ort::GetAllocatorWithDefaultOptions>(&allocator);
-    api_.call<Entry>(arguments..., allocator, &letters);
-    std::string words = letters;
-    api_.call<ort::AllocatorFree>(allocator, letters);
-    return words;
-  }
-
   std::string first_output_name() const {
-    return allocated_text<ort::SessionGetOutputName>(session_.get(), size_t{0});
-  }
-
-  Tensor view(ort::Value* value) const {
-    const auto info = api_.create<ort::TensorInfo, ort::GetTensorTypeAndShape,
-                                  ort::ReleaseTensorTypeAndShapeInfo>(value);
-    int element_type = 0;
-    size_t rank = 0;
-    void* data = nullptr;
-    api_.call<ort::GetTensorElementType>(info.get(), &element_type);
-    api_.call<ort::GetDimensionsCount>(info.get(), &rank);
-    Shape shape(rank);
-    api_.call<ort::GetDimensions>(info.get(), shape.data(), rank);
-    api_.call<ort::GetTensorMutableData>(value, &data);
-    return Tensor::view({static_cast<DType>(element_type), shape}, data);
+    return api_.allocated_text<ort::SessionGetOutputName>(session_.get(), size_t{0});
   }
 
   void release_outputs() {
@@ -365,6 +303,7 @@ class OnnxRuntime : public Runtime {
   Api api_;
   Owned<ort::Env> env_;
   Owned<ort::Memory> memory_;
+  std::shared_ptr<ort::Accelerator> accelerator_;
   std::shared_ptr<ort::Session> session_;
   std::vector<std::string> output_names_;
   std::vector<const char*> output_pointers_;

@@ -11,8 +11,12 @@ namespace runoff::ort {
 
 // Every entry below is in this version of the table, from release 1.8,
 inline constexpr uint32_t api_version = 8;
-// except those on the assignment of nodes, which came with 1.24.
+// except some of those for GPUs,
+inline constexpr uint32_t device_api_version = 11;
+// and those on the assignment of nodes.
 inline constexpr uint32_t assignment_api_version = 24;
+// The first release whose CUDA provider has `use_tf32`.
+inline constexpr uint32_t tf32_api_version = 18;
 
 struct Status;
 struct Env;
@@ -24,6 +28,9 @@ struct TensorInfo;
 struct Allocator;
 struct Subgraph;
 struct AssignedNode;
+struct Binding;
+struct CudaOptions;
+struct TensorRtOptions;
 using PathChar = Path::value_type;
 
 struct ApiBase {
@@ -62,6 +69,8 @@ using GetTensorElementType = Entry<60, Status*(const TensorInfo*, int*)>;
 using GetDimensionsCount = Entry<61, Status*(const TensorInfo*, size_t*)>;
 using GetDimensions = Entry<62, Status*(const TensorInfo*, int64_t*, size_t)>;
 using GetTensorTypeAndShape = Entry<65, Status*(const Value*, TensorInfo**)>;
+using CreateMemoryInfo =
+    Entry<68, Status*(const char* name, int allocator, int ordinal, int memory_type, Memory**)>;
 using CreateCpuMemoryInfo = Entry<69, Status*(int allocator, int memory_type, Memory**)>;
 using AllocatorFree = Entry<76, Status*(Allocator*, void*)>;
 using GetAllocatorWithDefaultOptions = Entry<78, Status*(Allocator**)>;
@@ -74,7 +83,32 @@ using ReleaseTensorTypeAndShapeInfo = Entry<99, void(TensorInfo*)>;
 using ReleaseSessionOptions = Entry<100, void(Options*)>;
 using SessionEndProfiling = Entry<110, Status*(Session*, Allocator*, char** file)>;
 using AddFreeDimensionOverrideByName = Entry<124, Status*(Options*, const char*, int64_t)>;
+using GetAvailableProviders = Entry<125, Status*(char***, int* count)>;
+using ReleaseAvailableProviders = Entry<126, Status*(char**, int count)>;
 using AddSessionConfigEntry = Entry<130, Status*(Options*, const char* key, const char* value)>;
+using RunWithBinding = Entry<133, Status*(Session*, const void* run_options, const Binding*)>;
+using CreateIoBinding = Entry<134, Status*(Session*, Binding**)>;
+using ReleaseIoBinding = Entry<135, void(Binding*)>;
+using BindInput = Entry<136, Status*(Binding*, const char* name, const Value*)>;
+using BindOutputToDevice = Entry<138, Status*(Binding*, const char* name, const Memory*)>;
+using GetBoundOutputValues = Entry<140, Status*(const Binding*, Allocator*, Value***, size_t*)>;
+using SessionOptionsAppendExecutionProvider_TensorRT_V2 =
+    Entry<170, Status*(Options*, const TensorRtOptions*)>;
+using CreateTensorRTProviderOptions = Entry<171, Status*(TensorRtOptions**)>;
+using UpdateTensorRTProviderOptions = Entry<172, Status*(TensorRtOptions*, const char* const* keys,
+                                                         const char* const* values, size_t)>;
+using GetTensorRTProviderOptionsAsString =
+    Entry<173, Status*(const TensorRtOptions*, Allocator*, char**)>;
+using ReleaseTensorRTProviderOptions = Entry<174, void(TensorRtOptions*)>;
+using SynchronizeBoundInputs = Entry<202, Status*(Binding*)>;
+using SynchronizeBoundOutputs = Entry<203, Status*(Binding*)>;
+using SessionOptionsAppendExecutionProvider_CUDA_V2 =
+    Entry<204, Status*(Options*, const CudaOptions*)>;
+using CreateCUDAProviderOptions = Entry<205, Status*(CudaOptions**)>;
+using UpdateCUDAProviderOptions =
+    Entry<206, Status*(CudaOptions*, const char* const* keys, const char* const* values, size_t)>;
+using GetCUDAProviderOptionsAsString = Entry<207, Status*(const CudaOptions*, Allocator*, char**)>;
+using ReleaseCUDAProviderOptions = Entry<208, void(CudaOptions*)>;
 using Session_GetEpGraphAssignmentInfo =
     Entry<407, Status*(const Session*, const Subgraph* const**, size_t* count)>;
 using EpAssignedSubgraph_GetEpName = Entry<408, Status*(const Subgraph*, const char**)>;
@@ -87,6 +121,7 @@ inline constexpr int optimize_nothing = 0;
 inline constexpr int optimize_basic = 1;
 inline constexpr int optimize_extended = 2;
 inline constexpr int optimize_all = 99;
+inline constexpr int device_allocator = 0;
 inline constexpr int arena_allocator = 1;
 inline constexpr int default_memory = 0;
 

@@ -1,4 +1,4 @@
-// OpenVINO, on its CPU plugin.
+// OpenVINO, on its CPU, GPU and NPU plugins.
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/library.h"
 #include "os/machine.h"
+#include "runtimes/device.h"
 #include "runtimes/openvino_api.h"
 #include "runtimes/openvino_profile.h"
 #include "runtimes/runtime.h"
@@ -42,14 +43,17 @@ std::string without_source_lines(const std::string& message) {
   return kept.empty() ? message : kept;
 }
 
-Properties properties_for(const LoadOptions& options) {
-  Properties properties = {{"PERFORMANCE_HINT", "LATENCY"},
-                           {threads_key, std::to_string(options.threads)}};
-  if (options.throughput_mode) {
-    properties["PERFORMANCE_HINT"] = "THROUGHPUT";
-    properties["PERFORMANCE_HINT_NUM_REQUESTS"] = std::to_string(options.instances);
-  } else if (options.shares_cores) {
-    // Each would pin its threads to the same first cores.
+// "GPU.1" for gpu:1.
+std::string plugin_for(const std::string& device) {
+  const std::string kind = device_kind(device);
+  const std::string plugin = kind == "gpu" ? "GPU" : kind == "npu" ? "NPU" : "CPU";
+  return kind == device ? plugin : text("{}.{}", plugin, device_ordinal(device));
+}
+
+void add_cpu_properties(const LoadOptions& options, Properties& properties) {
+  properties[threads_key] = std::to_string(options.threads);
+  // Each would pin its threads to the same first cores.
+  if (options.shares_cores && !options.throughput_mode) {
     properties["ENABLE_CPU_PINNING"] = "NO";
   }
   // Latency mode would stop at one thread a core, where the other runtimes take what they are
@@ -57,8 +61,19 @@ Properties properties_for(const LoadOptions& options) {
   if (options.threads > os::describe_machine().physical_cores) {
     properties["ENABLE_HYPER_THREADING"] = "YES";
   }
-  // Left alone, the plugin picks bf16 or f16 wherever the CPU has them.
-  if (options.precision != "default") {
+}
+
+Properties properties_for(const LoadOptions& options) {
+  Properties properties = {{"PERFORMANCE_HINT", "LATENCY"}};
+  if (options.throughput_mode) {
+    properties["PERFORMANCE_HINT"] = "THROUGHPUT";
+    properties["PERFORMANCE_HINT_NUM_REQUESTS"] = std::to_string(options.instances);
+  }
+  if (options.device == "cpu") {
+    add_cpu_properties(options, properties);
+  }
+  // Left alone, a plugin picks bf16 or f16 wherever it has them. An NPU has nothing higher.
+  if (options.precision != "default" && device_kind(options.device) != "npu") {
     properties[precision_key] = options.precision == "bf16"   ? "bf16"
                                 : options.precision == "fp16" ? "f16"
                                                               : "f32";
@@ -86,6 +101,8 @@ class OpenVino : public Runtime {
 
   InEffect load(const LoadOptions& options) override {
     options_ = options;
+    plugin_ = plugin_for(options.device);
+    const std::string device_name = plugin_ == "CPU" ? "" : open_accelerator();
     const auto model = create(api_.model_free, api_.core_read_model, core_.get(),
                               options.model.string().c_str(), nullptr);
     if (options.fixed_shapes && api_.model_is_dynamic(model.get())) {
@@ -96,11 +113,16 @@ class OpenVino : public Runtime {
     if (options.precision == "fp16" && !options.options.contains(precision_key) && !has_fp16()) {
       properties[precision_key] = "f32";
     }
+    InEffect effect{.device = options.device, .settings = properties};
+    if (!options.cache_folder.empty()) {
+      const Path folder = options.cache_folder / safe_file_name(version() + " " + device_name);
+      effect.compiled = !properties.contains("CACHE_DIR") && os::list_folder(folder).empty();
+      properties.try_emplace("CACHE_DIR", folder.string());
+    }
     compile(model.get(), properties, std::make_index_sequence<max_property_strings>());
     make_request();
 
     // The properties are only hints, so what is in effect is read back.
-    InEffect effect{.settings = properties};
     for (const char* key :
          {precision_key, threads_key, denormals_key, "NUM_STREAMS", "ENABLE_CPU_PINNING"}) {
       effect.settings[key] = property(key);
@@ -108,7 +130,11 @@ class OpenVino : public Runtime {
     const std::string& precision = effect.settings[precision_key];
     effect.precision = precision == "bf16" ? "bf16" : precision == "f16" ? "fp16" : "fp32";
     effect.threads = static_cast<int>(parse_integer(effect.settings[threads_key]).value_or(0));
-    effect.flush_denormals = effect.settings[denormals_key] == "YES";
+    if (plugin_ == "CPU") {
+      effect.flush_denormals = effect.settings[denormals_key] == "YES";
+    } else {
+      describe_accelerator(device_name, effect);
+    }
     return effect;
   }
 
@@ -116,6 +142,7 @@ class OpenVino : public Runtime {
     auto other = std::make_unique<OpenVino>(library_);
     other->options_ = options_;
     other->compiled_ = compiled_;
+    other->context_ = context_;
     other->make_request();
     return other;
   }
@@ -135,10 +162,57 @@ class OpenVino : public Runtime {
 
   // The counters list the nodes even when they are off, and before any call.
   Placement placement(const TensorSet& /*inputs*/, const Path& /*folder*/) override {
-    return ov::placement_of(counters(), "cpu");
+    return ov::placement_of(counters(), options_.device);
   }
 
  private:
+  // Returns its name.
+  std::string open_accelerator() {
+    std::string name;
+    try {
+      name = device_property("FULL_DEVICE_NAME");
+    } catch (const Error&) {
+      throw UnavailableError(
+          "OpenVINO finds no {}; it needs an Intel one, and Intel's driver for it", plugin_);
+    }
+    if (ov::Context* context = nullptr;
+        api_.core_get_default_context(core_.get(), plugin_.c_str(), &context) == 0) {
+      context_ = {context, api_.remote_context_free};
+    }
+    return name;
+  }
+
+  void describe_accelerator(const std::string& name, InEffect& effect) const {
+    std::erase_if(effect.settings, [](const auto& setting) { return setting.second.empty(); });
+    const std::string used = property("EXECUTION_DEVICES");
+    if (!used.empty() && !contains(lower(used), device_kind(options_.device))) {
+      effect.device = lower(used);
+    }
+    // An NPU may not answer the question, and never computes in FP32.
+    if (plugin_.starts_with("NPU") && effect.precision == "fp32") {
+      effect.precision = "fp16";
+    }
+    effect.settings["gpu"] = name;
+    effect.settings["tensors"] = context_ ? "in host memory that the device shares"
+                                          : "copied to the device and back in each call";
+  }
+
+  // On a GPU or an NPU it is a copy, in memory that the device reads without another.
+  Owned<ov::Tensor> place(Tensor& tensor) const {
+    Shape sizes = tensor.shape();
+    const ov::Shape shape{std::ssize(sizes), sizes.data()};
+    const int type = element_types_.at(tensor.dtype());
+    if (!context_ || sizes.empty() || tensor.bytes().empty()) {
+      return create(api_.tensor_free, api_.tensor_create_from_host_ptr, type, shape, tensor.data());
+    }
+    auto shared = create(api_.tensor_free, api_.remote_context_create_host_tensor, context_.get(),
+                         type, shape);
+    void* data = nullptr;
+    check(api_.tensor_data(shared.get(), &data));
+    copy_bytes(tensor.bytes(), static_cast<std::byte*>(data));
+    return shared;
+  }
+
   void make_request() {
     request_ =
         create(api_.infer_request_free, api_.compiled_model_create_infer_request, compiled_.get());
@@ -182,11 +256,7 @@ class OpenVino : public Runtime {
    public:
     BoundCall(OpenVino& runtime, TensorSet inputs) : runtime_(runtime), inputs_(std::move(inputs)) {
       for (auto& [name, tensor] : inputs_) {
-        Shape shape = tensor.shape();
-        tensors_.push_back(
-            runtime_.create(runtime_.api_.tensor_free, runtime_.api_.tensor_create_from_host_ptr,
-                            runtime_.element_types_.at(tensor.dtype()),
-                            ov::Shape{std::ssize(shape), shape.data()}, tensor.data()));
+        tensors_.push_back(runtime_.place(tensor));
       }
     }
 
@@ -302,14 +372,17 @@ class OpenVino : public Runtime {
       strings[count++] = value.c_str();
     }
     ov::Compiled* compiled = nullptr;
-    check(api_.core_compile_model(core_.get(), model, "CPU", count, &compiled, strings[index]...));
+    check(api_.core_compile_model(core_.get(), model, plugin_.c_str(), count, &compiled,
+                                  strings[index]...));
     compiled_ = {compiled, api_.compiled_model_free};
   }
 
-  bool has_fp16() const {
+  bool has_fp16() const { return contains(device_property("OPTIMIZATION_CAPABILITIES"), "FP16"); }
+
+  std::string device_property(const char* key) const {
     char* value = nullptr;
-    check(api_.core_get_property(core_.get(), "CPU", "OPTIMIZATION_CAPABILITIES", &value));
-    return contains(Owned<const char>(value, api_.free).get(), "FP16");
+    check(api_.core_get_property(core_.get(), plugin_.c_str(), key, &value));
+    return Owned<const char>(value, api_.free).get();
   }
 
   std::string property(const char* key) const {
@@ -352,6 +425,8 @@ class OpenVino : public Runtime {
   ov::Api api_;
   std::map<DType, int> element_types_;
   Owned<ov::Core> core_{nullptr, nullptr};
+  std::string plugin_;
+  std::shared_ptr<ov::Context> context_;
   std::shared_ptr<ov::Compiled> compiled_;
   Owned<ov::Request> request_{nullptr, nullptr};
   std::vector<Owned<ov::Port>> ports_;

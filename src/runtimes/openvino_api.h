@@ -13,6 +13,7 @@ struct Compiled;
 struct Request;
 struct Port;
 struct Tensor;
+struct Context;
 using Status = int;  // 0 is success.
 inline constexpr Status invalid_parameter = -14;
 
@@ -80,6 +81,9 @@ struct Api {
   Status (*tensor_data)(const Tensor*, void**);
   void (*tensor_free)(Tensor*);
   Status (*shape_free)(Shape*);
+  Status (*core_get_default_context)(const Core*, const char* device, Context**);
+  Status (*remote_context_create_host_tensor)(const Context*, int element_type, Shape, Tensor**);
+  void (*remote_context_free)(Context*);
 };
 
 // Calls `each` on the name of every member.
@@ -115,6 +119,9 @@ struct Api {
   each(tensor_get_byte_size);                   \
   each(tensor_data);                            \
   each(tensor_free);                            \
+  each(core_get_default_context);               \
+  each(remote_context_create_host_tensor);      \
+  each(remote_context_free);                    \
   each(shape_free)
 
 }  // namespace runoff::ov

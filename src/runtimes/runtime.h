@@ -21,6 +21,16 @@ struct InputSignature {
   TensorType type;
   // For each axis, the name that the model gives to a dynamic size, or "".
   std::vector<std::string> dimension_names;
+  // Over all calls, if their shapes differ.
+  Shape min_shape;
+  Shape max_shape;
+};
+
+// As the model declares it. An unknown size is -1.
+struct OutputSignature {
+  std::string name;
+  TensorType type;
+  bool has_rank = true;
 };
 
 // docs/protocol.md explains the fields, under `load`.
@@ -34,6 +44,9 @@ struct LoadOptions {
   std::map<std::string, std::string> options;
   std::vector<InputSignature> inputs;
   std::vector<std::string> outputs;
+  std::vector<OutputSignature> output_types;
+  std::string model_precision;
+  Path cache_folder;
   bool for_placement = false;
   int instances = 1;
   bool throughput_mode = false;
@@ -57,6 +70,8 @@ struct InEffect {
   int threads = 0;
   std::optional<bool> flush_denormals;
   std::map<std::string, std::string> settings;
+  // It found nothing in its cache folder, and compiled the model.
+  bool compiled = false;
 };
 
 // A server's own account of a request.

@@ -6,6 +6,7 @@
 #include "base/precision.h"
 #include "os/environment.h"
 #include "runtimes/catalog.h"
+#include "runtimes/device.h"
 #include "runtimes/endpoint.h"
 
 namespace runoff {
@@ -36,6 +37,21 @@ std::string with_home(const std::string& path) {
   return path.starts_with("~/") ? os::variable("HOME") + path.substr(1) : path;
 }
 
+bool is_mode(const std::string& runtime, const std::string& key) {
+  return key == "mode" && !find_runtime(runtime).modes.empty();
+}
+
+void apply_mode(const std::string& mode, RuntimeSpec& spec) {
+  const std::vector<std::string> modes = split(find_runtime(spec.runtime).modes, ' ');
+  if (std::ranges::count(modes, mode) == 0) {
+    throw InputError("{} has no mode={}; its modes are {}", spec.runtime, mode,
+                     list_in_words(modes));
+  }
+  if (mode != modes[0]) {
+    spec.options["mode"] = mode;
+  }
+}
+
 void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) {
   const std::map<std::string, std::string*> plain = {
       {"name", &spec.name}, {"model", &spec.model}, {"env", &spec.env},
@@ -60,20 +76,20 @@ void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) 
     }
     spec.threads = static_cast<int>(count);
   } else if (key == "via") {
-    if (value != "http") {
-      throw InputError("via= takes only http");
+    spec.via_http = value == "http";
+    spec.via_dotnet = value == "dotnet" && spec.runtime == "native";
+    if (!spec.via_http && !spec.via_dotnet) {
+      throw InputError("via= takes http or, for native, dotnet");
     }
-    spec.via_http = true;
-  } else if (key == "mode" && spec.runtime == "torch") {
-    if (value != "eager") {
-      throw InputError("torch has only mode=eager");
-    }
+  } else if (is_mode(spec.runtime, key.starts_with("opt.") ? key.substr(4) : key)) {
+    apply_mode(value, spec);
   } else if (key.starts_with("opt.") && key.size() > 4) {
     spec.options[key.substr(4)] = value;
   } else {
     throw InputError(
-        "unknown key \"{}\"; the keys are name, device, precision, threads, model, env, exec, via, "
-        "url, token_env and opt.KEY",
+        "unknown key \"{}\"; the keys are name, device, precision, threads, mode, model, env, "
+        "exec, "
+        "via, url, token_env and opt.KEY",
         key);
   }
 }
@@ -101,20 +117,38 @@ Path last_part(const Path& path) {
 std::string default_name(const RuntimeSpec& spec) {
   std::vector<std::string> parts = {spec.runtime,
                                     last_part(spec.exec).stem().string(),
-                                    spec.via_http ? "http" : "",
+                                    spec.via_http     ? "http"
+                                    : spec.via_dotnet ? "dotnet"
+                                                      : "",
                                     spec.device == "cpu" || !spec.url.empty() ? "" : spec.device,
                                     spec.precision == "fp32" ? "" : spec.precision,
                                     spec.threads ? text("{}t", *spec.threads) : "",
                                     last_part(spec.model).stem().string(),
                                     last_part(spec.env).string()};
   for (const auto& [key, value] : spec.options) {
-    parts.push_back(text("{}={}", key, value));
+    parts.push_back(is_mode(spec.runtime, key) ? value : text("{}={}", key, value));
   }
   std::erase(parts, "");
   return join(parts, "-");
 }
 
 }  // namespace
+
+bool RuntimeSpec::compiles() const {
+  const auto mode = options.find("mode");
+  const bool by_mode = mode != options.end() && is_mode(runtime, "mode") &&
+                       mode->second != "script" && mode->second != "xla";
+  return by_mode || runtime == "tensorrt" || (runtime == "openvino" && device != "cpu");
+}
+
+bool converts_precision(const std::string& runtime, const std::string& device) {
+  return find_runtime(runtime).converts_precision || device_kind(device) == "cuda";
+}
+
+std::string option_text(const std::string& runtime, const std::string& key,
+                        const std::string& value) {
+  return text("{}{}={}", is_mode(runtime, key) ? "" : "opt.", key, value);
+}
 
 RuntimeSpec parse_runtime_spec(const std::string& spec) {
   try {
@@ -142,8 +176,12 @@ RuntimeSpec parse_runtime_spec(const std::string& spec) {
     if (!parsed.env.empty() && host != Host::library && host != Host::python) {
       throw InputError("env= does not apply to {}", parsed.runtime);
     }
-    if (parsed.name.empty()) {
-      parsed.name = default_name(parsed);
+    parsed.is_named = !parsed.name.empty();
+    parsed.name = parsed.is_named ? parsed.name : default_name(parsed);
+    const bool only_on_cuda = parsed.runtime == "tensorrt" ||
+                              (parsed.runtime == "onnxruntime" && parsed.options.contains("mode"));
+    if (only_on_cuda && !seen.contains("device")) {
+      parsed.device = "cuda";
     }
     return parsed;
   } catch (const InputError& error) {
@@ -162,7 +200,7 @@ std::vector<RuntimeSpec> parse_runtime_specs(const std::vector<std::string>& spe
     RuntimeSpec& row = parsed.emplace_back(parse_runtime_spec(spec));
     const std::string wanted = row.name;
     for (int copy = 2; !names.insert(row.name).second; ++copy) {
-      if (wanted != default_name(row)) {
+      if (row.is_named) {
         throw InputError("two contestants are named \"{}\"; give each its own name=", wanted);
       }
       row.name = text("{}-{}", wanted, copy);

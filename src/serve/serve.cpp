@@ -100,7 +100,8 @@ class Launcher {
     choose_contestants();
     HttpServer server(options_.http);
     const Subject subject =
-        prepare_subject(options_.subject, torch_environment(specs_), console_.progress);
+        prepare_subject(options_.subject, build_environment(specs_), console_.progress);
+    specs_ = specs_.empty() ? default_specs(subject.files) : specs_;
     if (winner_) {
       require_same_model(*winner_, subject);
     }
@@ -124,10 +125,10 @@ class Launcher {
     if (names_winner(source, options_.runtime)) {
       adopt(winner_.emplace(read_winner(source, options_.trust)));
       known_as = winner_->raced_as;
-    } else {
-      specs_ = options_.runtime.empty() ? default_specs() : parse_runtime_specs({options_.runtime});
+    } else if (!options_.runtime.empty()) {
+      specs_ = parse_runtime_specs({options_.runtime});
     }
-    if (specs_[0].is_service()) {
+    if (!specs_.empty() && specs_[0].is_service()) {
       throw InputError(
           "-r names a service, which cannot be served; give a runtime of this machine");
     }

@@ -6,7 +6,7 @@
 
 #include "base/sha256.h"
 #include "os/environment.h"
-#include "sources/cache_folder.h"
+#include "runtimes/cache_folder.h"
 
 namespace runoff {
 namespace {

@@ -1,4 +1,4 @@
-// What the build of a PyTorch source produced, and what it depended on.
+// What the build of a source produced, and what it depended on.
 #pragma once
 
 #include <map>
@@ -13,6 +13,7 @@ namespace runoff {
 // The files that the Python worker writes.
 inline constexpr const char* built_onnx_file = "model.onnx";
 inline constexpr const char* built_torch_file = "torch.json";
+inline constexpr const char* built_litert_file = "model.tflite";
 inline constexpr const char* built_example_file = "example.npz";
 inline constexpr const char* built_tokenizer_file = "tokenizer.json";
 

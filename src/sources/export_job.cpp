@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "os/machine.h"
-#include "worker/python_worker.h"
+#include "worker/embedded_workers.h"
 
 namespace runoff {
 namespace {
@@ -119,7 +119,9 @@ class ExportJob {
     }
     return text("Python finds no module {}; if it is a package, run `{} -m pip install {}`", module,
                 environment_.python.string(),
-                module == "onnx" ? "onnx onnxscript" : package_of(module));
+                module == "onnx"      ? "onnx onnxscript"
+                : module == "tf2onnx" ? "tf2onnx tensorflow"
+                                      : package_of(module));
   }
 
   std::string last_words() const {
@@ -137,6 +139,8 @@ class ExportJob {
 
 std::string builder_name(SourceKind kind) {
   static const std::map<SourceKind, std::string> names = {
+      {SourceKind::tensorflow, "tensorflow"},
+      {SourceKind::litert, "litert"},
       {SourceKind::pt2, "pt2"},
       {SourceKind::torchscript, "torchscript"},
       {SourceKind::function, "function"},
@@ -151,7 +155,8 @@ Build run_export_job(const Origin& origin, const SourceRequest& request, const B
                      const Environment& environment, const Path& scratch, Progress& progress) {
   const Path folder = scratch / "build";
   std::filesystem::create_directory(folder);
-  progress.step("starting PyTorch", std::nullopt);
+  progress.step(form_of(origin.kind) == Form::torch ? "starting PyTorch" : "starting Python",
+                std::nullopt);
   try {
     ExportJob job(environment, scratch, progress);
     return {folder, job.run(job_request(origin, request, plan, folder))};

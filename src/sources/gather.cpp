@@ -4,7 +4,7 @@
 
 #include "base/sha256.h"
 #include "formats/onnx.h"
-#include "sources/cache_folder.h"
+#include "runtimes/cache_folder.h"
 #include "sources/external_data.h"
 
 namespace runoff {

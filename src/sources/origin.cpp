@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/sha256.h"
 #include "formats/sniff.h"
 
 namespace runoff {
@@ -23,6 +24,7 @@ constexpr auto schemes = std::to_array<Scheme>({
 constexpr auto torch_extensions =
     std::to_array<std::string_view>({".pt", ".pt2", ".pth", ".ckpt", ".torchscript", ".ts"});
 
+constexpr const char* saved_model_file = "saved_model.pb";
 constexpr std::string_view zip_start = "PK\x03\x04";
 constexpr std::string_view zip_end = "PK\x05\x06";
 // torch writes zip files. Their pickle comes first, uncompressed, and the list of their entries
@@ -56,7 +58,22 @@ Origin identify_file(const Path& path) {
   if (is_yaml(path)) {
     return {SourceKind::ultralytics, absolute_name(path)};
   }
+  if (extension == ".keras" || extension == ".h5" || extension == ".hdf5") {
+    return {SourceKind::tensorflow, absolute_name(path)};
+  }
+  if (path.filename() == saved_model_file) {
+    return {SourceKind::tensorflow, Path(absolute_name(path)).parent_path().string()};
+  }
   const os::MappedFile file(path);
+  if (const std::string_view content = as_text(file.bytes());
+      content.size() >= 8 && content.substr(4, 4) == "TFL3") {
+    return {SourceKind::litert, absolute_name(path)};
+  }
+  if (extension == ".tflite") {
+    const std::string seems = describe_foreign_content(file.bytes());
+    throw InputError("{}: {}", path.string(),
+                     seems.empty() ? "it is not a LiteRT model; convert it again" : seems);
+  }
   if (!as_text(file.bytes()).starts_with(zip_start) &&
       std::ranges::count(torch_extensions, extension) == 0) {
     return {SourceKind::onnx, absolute_name(path)};
@@ -84,7 +101,7 @@ std::string why_not_a_file(const std::string& name) {
   const Path path(name);
   std::error_code ignored;
   if (os::is_folder(path)) {
-    return text("{} is a folder; give the model's file", name);
+    return text("{} is a folder, and no SavedModel; give the model's file", name);
   }
   if (std::filesystem::exists(path, ignored)) {
     return text("{} is a pipe or a device; save the model to a file", name);
@@ -148,7 +165,36 @@ SourceKind identify_torch_file(Bytes content) {
       "--weights");
 }
 
+Form form_of(SourceKind kind) {
+  switch (kind) {
+    case SourceKind::onnx:
+      return Form::onnx;
+    case SourceKind::tensorflow:
+      return Form::tensorflow;
+    case SourceKind::litert:
+      return Form::litert;
+    default:
+      return Form::torch;
+  }
+}
+
+std::string content_sha256(const Path& path) {
+  if (!os::is_folder(path)) {
+    return os::file_sha256(path);
+  }
+  std::string hashes = os::file_sha256(path / saved_model_file);
+  for (const char* part : {"variables", "assets"}) {
+    for (const Path& file : os::list_folder(path / part)) {
+      hashes += os::is_file(file) ? os::file_sha256(file) : "";
+    }
+  }
+  return sha256(hashes);
+}
+
 Origin identify_source(const std::string& name) {
+  if (!name.empty() && os::is_file(Path(name) / saved_model_file)) {
+    return identify_file(Path(name) / saved_model_file);
+  }
   if (os::is_file(name)) {
     return identify_file(name);
   }

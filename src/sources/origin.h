@@ -4,12 +4,15 @@
 #include <string>
 
 #include "os/file.h"
+#include "runtimes/form.h"
 
 namespace runoff {
 
 enum class SourceKind {
   onnx,
   hub,
+  tensorflow,
+  litert,
   // The rest are PyTorch sources.
   pt2,
   torchscript,
@@ -27,6 +30,11 @@ struct Origin {
   // The function of a Python file, or the commit of a transformers model.
   std::string part;
 };
+
+// Of a kind that is not on the hub.
+Form form_of(SourceKind kind);
+// Of a file, or of the parts of a SavedModel.
+std::string content_sha256(const Path& path);
 
 // Throws InputError if the name stands for no model.
 Origin identify_source(const std::string& name);

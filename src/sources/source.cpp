@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "sources/built_source.h"
 #include "sources/gather.h"
 #include "sources/hub.h"
 #include "sources/origin.h"
-#include "sources/torch_source.h"
 
 namespace runoff {
 namespace {
@@ -50,13 +50,31 @@ ModelFiles files_of(const Origin& origin, const SourceRequest& request, const Hu
   }
   const BuildPlan plan = plan_build(request, hub);
   try {
-    return resolve_torch_source(origin, request, plan, progress);
+    return resolve_built_source(origin, request, plan, progress);
   } catch (const InputError& error) {
     throw InputError("{}: {}", request.name, error.what());
   }
 }
 
 }  // namespace
+
+Path ModelFiles::file_in(Form form) const {
+  if (form == Form::onnx || form == Form::litert) {
+    return form == Form::onnx ? onnx : litert;
+  }
+  return original && original->form == form ? original->file : Path();
+}
+
+std::optional<Original> find_as_it_is(const std::string& name, Form form) {
+  if (form == Form::onnx || form == Form::torch) {
+    return std::nullopt;
+  }
+  const Origin origin = identify_source(name);
+  if (form_of(origin.kind) != form) {
+    return std::nullopt;
+  }
+  return Original{.form = form, .file = origin.name, .sha256 = content_sha256(origin.name)};
+}
 
 ModelFiles resolve_source(const SourceRequest& request, Progress& progress) {
   HubModel model{identify_source(request.name)};

@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "graph/graph.h"
 #include "os/file.h"
+#include "runtimes/form.h"
 #include "sources/own_processing.h"
 #include "workload/shape_spec.h"
 
@@ -16,7 +17,7 @@ namespace runoff {
 struct SourceRequest {
   // A path, `file.py:function`, `timm:NAME`, `torchvision:NAME` or `hf:REPO[/FILE]`.
   std::string name;
-  // The rest applies to PyTorch sources.
+  // The rest applies to sources that are not ONNX.
   Path weights;
   std::optional<int> opset;
   std::vector<ShapeSpec> shapes;
@@ -27,8 +28,9 @@ struct SourceRequest {
   bool for_real_inputs = false;
 };
 
-// The PyTorch original of a model.
-struct TorchForm {
+// A model in the form that it came in, if that is not ONNX.
+struct Original {
+  Form form = Form::torch;
   // What the Python worker takes as `model`.
   Path file;
   // Identifies the weights and all that the build depended on.
@@ -42,19 +44,28 @@ struct TorchForm {
   Path example;
   // No trained weights could be had.
   bool seeded_weights = false;
-  // "torch.export" or "torchscript"; or empty, with the cause in `export_error`.
+  // "torch.export", "torchscript" or "tf2onnx"; or empty, with the cause in `export_error`.
   std::string exporter;
   std::string export_error;
 };
 
 struct ModelFiles {
   Path onnx;  // Absolute. Empty if the export failed.
-  std::optional<TorchForm> torch;
+  std::optional<Original> original;
+  // The original, or its conversion from TensorFlow.
+  Path litert;
   // For the result's warnings.
   std::vector<std::string> warnings;
   // From the library or the repository. What the ONNX file itself holds is not among it.
   OwnProcessing processing;
+
+  // Empty if there is none.
+  Path file_in(Form form) const;
 };
+
+// A TensorFlow or LiteRT model of this form as it is, with no conversion and no signature. Nothing
+// for any other.
+std::optional<Original> find_as_it_is(const std::string& name, Form form);
 
 // Throws InputError if the model cannot be had, with the cause and the cure.
 ModelFiles resolve_source(const SourceRequest& request, Progress& progress);

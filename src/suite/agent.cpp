@@ -8,7 +8,7 @@
 #include "os/file_lock.h"
 #include "os/interrupt.h"
 #include "os/process.h"
-#include "sources/cache_folder.h"
+#include "runtimes/cache_folder.h"
 #include "suite/wire.h"
 
 namespace runoff::suite {

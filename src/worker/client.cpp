@@ -10,6 +10,7 @@ namespace {
 constexpr double greeting_limit_s = 60;
 // For work of unknown length: loading, and the first call.
 constexpr double open_limit_s = 600;
+constexpr double compile_limit_s = 3600;
 // Once a call's time is known, a worker that takes this much longer has hung.
 constexpr double hang_factor = 20;
 constexpr double least_limit_s = 60;
@@ -186,7 +187,8 @@ double Worker::limit_for_calls_s(double calls, double duration_s) const {
 }
 
 InEffect Worker::load(const LoadOptions& options) {
-  auto effect = ask<InEffect>("load", options, open_limit_s);
+  auto effect =
+      ask<InEffect>("load", options, options.cache_folder.empty() ? open_limit_s : compile_limit_s);
   version_ = effect.version.empty() ? version_ : one_line(effect.version, 40);
   return effect;
 }
@@ -308,6 +310,10 @@ Recording Worker::profile(const PlacedSample& inputs, const ProfileRequest& requ
 Placement Worker::placement(const PlacedSample& inputs, const Path& folder) {
   return ask<Placement>("placement", {{"inputs", inputs}, {"folder", folder.string()}},
                         open_limit_s);
+}
+
+Findings Worker::probe(bool thorough) {
+  return ask<Findings>("probe", {{"thorough", thorough}}, open_limit_s);
 }
 
 void Worker::audit(const SliceRequest& request, const SliceTimes& times, double wall_ns) {

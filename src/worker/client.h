@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "os/process.h"
+#include "runtimes/findings.h"
 #include "worker/drive.h"
 #include "worker/tensor_file.h"
 #include "worker/timing_loop.h"
@@ -48,6 +49,7 @@ class Worker {
   DriveLog drive(const DriveRequest& request);
   Recording profile(const PlacedSample& inputs, const ProfileRequest& request);
   Placement placement(const PlacedSample& inputs, const Path& folder);
+  Findings probe(bool thorough);
 
  private:
   nlohmann::json receive(const std::string& activity, double limit_s);

@@ -1,6 +1,7 @@
 // From a contestant's spec to the command that starts its worker.
 #pragma once
 
+#include "base/progress.h"
 #include "os/process.h"
 #include "runtimes/spec.h"
 
@@ -17,10 +18,10 @@ struct Launch {
 
 // Of a runtime that is a library. These two throw UnavailableError too.
 Path find_library(const RuntimeSpec& spec);
-void require_cpu(const RuntimeSpec& spec);
+void require_device(const RuntimeSpec& spec);
 
 // Throws UnavailableError, with the command that installs what is missing. `scratch` must outlive
 // the workers.
-Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch);
+Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch, Progress& progress);
 
 }  // namespace runoff

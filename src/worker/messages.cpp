@@ -119,9 +119,25 @@ void to_json(Json& json, const LoadOptions& options) {
   if (options.for_placement) {
     json["for_placement"] = true;
   }
+  if (!options.model_precision.empty()) {
+    json["model_precision"] = options.model_precision;
+  }
+  if (!options.cache_folder.empty()) {
+    json["cache_folder"] = options.cache_folder.string();
+  }
   for (const InputSignature& input : options.inputs) {
-    json["inputs"].emplace_back(describe(input.name, input.type))["dimension_names"] =
-        input.dimension_names;
+    Json& item = json["inputs"].emplace_back(describe(input.name, input.type));
+    item["dimension_names"] = input.dimension_names;
+    if (!input.max_shape.empty()) {
+      item["min_shape"] = input.min_shape;
+      item["max_shape"] = input.max_shape;
+    }
+  }
+  for (const OutputSignature& output : options.output_types) {
+    Json& item = json["output_types"].emplace_back(describe(output.name, output.type));
+    if (!output.has_rank) {
+      item.erase("shape");
+    }
   }
 }
 
@@ -142,8 +158,19 @@ void from_json(const Json& json, LoadOptions& options) {
   options.for_placement = json.value("for_placement", false);
   for (const Json& input : json.at("inputs")) {
     options.inputs.push_back({input.at("name").get<std::string>(), type_in(input),
-                              input.at("dimension_names").get<std::vector<std::string>>()});
+                              input.at("dimension_names").get<std::vector<std::string>>(),
+                              whole_numbers(input.value("min_shape", Json::array())),
+                              whole_numbers(input.value("max_shape", Json::array()))});
   }
+  for (const Json& output : json.value("output_types", Json::array())) {
+    options.output_types.push_back(
+        {output.at("name").get<std::string>(),
+         {dtype_from_name(output.value("dtype", "")).value_or(DType::undefined),
+          whole_numbers(output.value("shape", Json::array()))},
+         output.contains("shape")});
+  }
+  options.model_precision = json.value("model_precision", "");
+  options.cache_folder = json.value("cache_folder", "");
 }
 
 void to_json(Json& json, const InEffect& effect) {
@@ -154,6 +181,9 @@ void to_json(Json& json, const InEffect& effect) {
   if (!effect.version.empty()) {
     json["version"] = effect.version;
   }
+  if (effect.compiled) {
+    json["compiled"] = true;
+  }
   if (effect.flush_denormals) {
     json["flush_denormals"] = *effect.flush_denormals;
   }
@@ -162,6 +192,7 @@ void to_json(Json& json, const InEffect& effect) {
 void from_json(const Json& json, InEffect& effect) {
   effect.device = json.value("device", "cpu");
   effect.precision = json.value("precision", "");
+  effect.compiled = json.value("compiled", Json()) == true;
   if (const Json version = json.value("version", Json()); version.is_string()) {
     effect.version = version.get<std::string>();
   }
@@ -202,12 +233,23 @@ void to_json(Json& json, const SliceTimes& times) {
   if (!times.model_ns.empty()) {
     json["model_ns"] = times.model_ns;
   }
+  if (!times.counters.empty()) {
+    json["counters"] = times.counters;
+  }
 }
 
 void from_json(const Json& json, SliceTimes& times) {
   times = {whole_number(json.at("untimed_ns")), whole_numbers(json.at("samples_ns")),
            whole_number(json.at("overhead_ns")),
            whole_numbers(json.value("model_ns", Json::array()))};
+  constexpr size_t most_counters = 32;
+  if (const Json counters = json.value("counters", Json()); counters.is_object()) {
+    for (const auto& [name, count] : counters.get_ref<const Json::object_t&>()) {
+      if (count.is_number() && times.counters.size() < most_counters) {
+        times.counters[one_line(name, 40)] = whole_number(count);
+      }
+    }
+  }
 }
 
 void to_json(Json& json, const CallTimes& times) {
@@ -308,6 +350,14 @@ void from_json(const Json& json, Placement& placement) {
       }
     }
   }
+}
+
+void from_json(const Json& json, Findings& findings) {
+  for (const auto& [name, ability] : json.at("abilities").get_ref<const Json::object_t&>()) {
+    findings.abilities[name] = {ability.at("state").get<std::string>(),
+                                ability.value("detail", "")};
+  }
+  json.at("versions").get_to(findings.versions);
 }
 
 void to_json(Json& json, const Placement& placement) {

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtimes/findings.h"
 #include "runtimes/recording.h"
 #include "worker/drive.h"
 #include "worker/tensor_file.h"
@@ -42,5 +43,6 @@ void to_json(Json& json, const Recording& recording);
 void from_json(const Json& json, Recording& recording);
 void from_json(const Json& json, Placement& placement);
 void to_json(Json& json, const Placement& placement);
+void from_json(const Json& json, Findings& findings);
 
 }  // namespace runoff

@@ -27,6 +27,8 @@ struct SliceTimes {
   int64_t overhead_ns = 0;
   // From a service that says how much of each sample was its model's.
   std::vector<int64_t> model_ns;
+  // The runtime's own, over the worker's life so far.
+  std::map<std::string, int64_t> counters;
 };
 
 // The worker's share of a request.

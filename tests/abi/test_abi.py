@@ -7,6 +7,7 @@ import importlib.util
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,9 @@ def onnxruntime_assertions(header):
         "OrtAllocator": "Allocator",
         "OrtEpAssignedSubgraph": "Subgraph",
         "OrtEpAssignedNode": "AssignedNode",
+        "OrtIoBinding": "Binding",
+        "OrtCUDAProviderOptionsV2": "CudaOptions",
+        "OrtTensorRTProviderOptionsV2": "TensorRtOptions",
     }
     constants = {
         "log_errors_only": "ORT_LOGGING_LEVEL_ERROR",
@@ -68,6 +72,7 @@ def onnxruntime_assertions(header):
         "optimize_basic": "ORT_ENABLE_BASIC",
         "optimize_extended": "ORT_ENABLE_EXTENDED",
         "optimize_all": "ORT_ENABLE_ALL",
+        "device_allocator": "OrtDeviceAllocator",
         "arena_allocator": "OrtArenaAllocator",
         "default_memory": "OrtMemTypeDefault",
     }
@@ -96,6 +101,7 @@ def openvino_assertions(header):
         "infer_request": "Request",
         "output_const_port": "Port",
         "tensor": "Tensor",
+        "remote_context": "Context",
     }
     structures = {
         "version": ("Version", {"buildNumber": "build", "description": "description"}),
@@ -149,3 +155,26 @@ def test_openvino_functions_are_as_declared():
 
     assert failures(header) == []
     assert len(failures(header.replace("int64_t rank;", "int32_t rank;"))) == 1
+
+
+@pytest.mark.heavy
+def test_the_cuda_driver_is_as_declared():
+    [real] = Path(sys.prefix).glob("lib/*/site-packages/nvidia/*/include/cuda.h")
+    header = (SOURCE / "runtimes/cuda_api.h").read_text()
+
+    attribute = "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY"
+
+    def failures(text):
+        assertions = [
+            renamed("CUctx_st", "cuda::Context"),
+            f"static_assert(cuda::capability_major == {attribute}_MAJOR);",
+            f"static_assert(cuda::capability_minor == {attribute}_MINOR);",
+            *(
+                f"static_assert(same_type<decltype(&{name}), decltype(cuda::Driver::{name})>);"
+                for name in re.findall(r"\(\*(cu\w+)\)", text)
+            ),
+        ]
+        return failed_assertions(text, "cuda.h", real.parent, assertions)
+
+    assert failures(header) == []
+    assert len(failures(header.replace("size_t bytes", "int bytes"))) == 1

@@ -135,11 +135,19 @@ def test_inspect_says_whether_native_can_run_a_model(runoff, tmp_path):
     assert runoff.result("inspect", model)["native_runs"] is None
 
 
-def test_doctor_starts_each_runtime(runoff):
-    *runtimes, remote = runoff.result("doctor")["runtimes"]
-    assert (remote["name"], remote["ready"]) == ("remote", True)
-    assert [row["name"] for row in runtimes] == ["native", "onnxruntime", "openvino", "torch"]
-    assert all(row["ready"] and row["version"] and row["devices"] == ["cpu"] for row in runtimes)
+def test_doctor_runs_a_model_on_each_runtime(runoff):
+    rows = {row["name"]: row for row in runoff.result("doctor")["runtimes"]}
+    assert rows["remote"]["ready"]
+    for name in ("native", "onnxruntime", "openvino", "torch"):
+        assert rows[name]["ready"] and rows[name]["version"] and "cpu" in rows[name]["devices"]
+        assert rows[name]["abilities"]["cpu_inference"]["state"] == "yes"
+    assert rows["torch"]["abilities"]["training"]["state"] == "yes"
+    assert "only infer" in rows["onnxruntime"]["abilities"]["training"]["detail"]
+    assert [rows[name]["tested_on"] for name in ("litert", "tensorrt", "mlnet")] == [
+        ["cpu"],
+        [],
+        [],
+    ]
 
 
 def test_doctor_gives_the_command_that_closes_each_gap(runoff, tmp_path):

@@ -42,6 +42,25 @@ TEST(Machine, ThreadsFollowTheSmallerOfCoresAndQuota) {
   EXPECT_EQ((Machine{.physical_cores = 4, .quota_cpus = 16}.default_threads()), 4);
 }
 
+TEST_F(FakeMachine, AJetsonIsKnownByItsSystem) {
+  EXPECT_EQ(integrated_gpu_clock_mhz(root()), std::nullopt);
+  put("etc/nv_tegra_release", "# R35 (release), REVISION: 4.1, GCID: 1, BOARD: t186ref\n");
+  put("proc/device-tree/model", std::string("Orin\0", 5));
+  put("sys/class/devfreq/17000000.ga10b/cur_freq", "624750000\n");
+  EXPECT_EQ(describe_machine(root()).gpu_driver, "L4T 35.4.1");
+  EXPECT_EQ(describe_machine(root()).gpus, std::vector<std::string>{"Orin"});
+  EXPECT_EQ(integrated_gpu_clock_mhz(root()), 624.75);
+}
+
+TEST_F(FakeMachine, AnAcceleratorCountsIfItIsIntelsAndWithinReach) {
+  put("sys/class/drm/renderD128/device/vendor", "0x10de\n");
+  put("dev/dri/renderD128", "");
+  put("sys/class/accel/accel0/device/vendor", "0x8086\n");
+  EXPECT_TRUE(intel_accelerators(root()).empty());
+  put("dev/accel/accel0", "");
+  EXPECT_EQ(intel_accelerators(root()), std::vector<std::string>{"npu"});
+}
+
 TEST_F(FakeMachine, TheTightestQuotaAmongTheAncestorsCounts) {
   put("proc/self/cgroup", "0::/pods/pod:1/box\n");
   put("sys/fs/cgroup/pods/pod:1/box/cpu.max", "max 100000\n");

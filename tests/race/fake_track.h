@@ -30,6 +30,9 @@ class FakeTrack : public Track {
   double now_s() override { return clock_s_; }
 
   std::unique_ptr<Runner> start(size_t row) override {
+    if (alive_ == room) {
+      throw Error("out of memory");
+    }
     clock_s_ += runtimes_[row].start_s + runtimes_[row].call_s;
     return std::make_unique<FakeRunner>(*this, row, ++starts[row]);
   }
@@ -61,6 +64,8 @@ class FakeTrack : public Track {
   std::vector<int> starts;
   std::vector<std::pair<size_t, SliceRequest>> slices;
   int most_running = 0;
+  // For so many workers at once.
+  int room = 100;
 
  private:
   class FakeRunner : public Runner {
@@ -70,7 +75,10 @@ class FakeTrack : public Track {
           row_(row),
           runtime_(track.runtimes_[row]),
           fails_(heat == runtime_.fails_in_heat),
-          luck_(std::exp(runtime_.worker_noise * track.random_.normal())) {}
+          luck_(std::exp(runtime_.worker_noise * track.random_.normal())) {
+      ++track_.alive_;
+    }
+    ~FakeRunner() override { --track_.alive_; }
 
     void resume() override {
       track_.most_running = std::max(track_.most_running, ++track_.running_);
@@ -144,6 +152,7 @@ class FakeTrack : public Track {
   double spell_ends_s_ = 0;
   bool busy_ = true;
   int running_ = 0;
+  int alive_ = 0;
 };
 
 }  // namespace runoff

@@ -35,6 +35,22 @@ TEST(Schedule, OneWorkerRunsAtATimeAndEachHeatStartsFreshOnes) {
   EXPECT_EQ(track.starts, std::vector<int>(3, static_cast<int>(rows[0].heats.size())));
 }
 
+TEST(Schedule, WorkersThatDoNotFitTogetherTakeTurnsForThreeHeatsAtLeast) {
+  FakeTrack track({{.call_s = 0.01}, {.call_s = 0.02}});
+  track.room = 1;
+  std::vector<Contestant> rows = track.new_rows();
+  rows[0].device = rows[1].device = "cuda";
+  Progress silent;
+  run_heats(rows, track, {.budget_s = 0.1, .end_to_end = true}, silent);
+  for (Contestant& row : rows) {
+    summarise_heats(row);
+    EXPECT_TRUE(row.takes_turns);
+    ASSERT_EQ(row.heats.size(), 3);
+    EXPECT_EQ(row.heats[2].end_to_end.first_inputs, rows[0].heats[2].end_to_end.first_inputs);
+  }
+  EXPECT_NEAR(compare_all(rows, 0.03)[0].ratio, 0.5, 0.01);
+}
+
 TEST(Schedule, TheSeedDecidesTheOrder) {
   const auto order = [](uint64_t seed) {
     FakeTrack track({{}, {}, {}});

@@ -167,19 +167,22 @@ TEST_F(Scripted, ImpossibleTimesFailTheWorker) {
 }
 
 TEST_F(Scripted, EveryWorkerStartsWithTelemetryOffAndItsThreadCount) {
-  const Launch launch = find_launch(parse_runtime_spec("command,exec=sh"), 3, folder_.path());
+  Progress silence;
+  const Launch launch =
+      find_launch(parse_runtime_spec("command,exec=sh"), 3, folder_.path(), silence);
   EXPECT_TRUE(launch.location.is_absolute());
   EXPECT_EQ(launch.command.variables.at("ORT_DISABLE_TELEMETRY"), "1");
   EXPECT_EQ(launch.command.variables.at("OMP_NUM_THREADS"), "3");
 }
 
 TEST_F(Scripted, WhatIsMissingIsUnavailableWithItsCure) {
+  Progress silence;
   const auto unavailable = [&](const std::string& spec, std::string_view words) {
     return fails_with<UnavailableError>(
-        words, [&] { find_launch(parse_runtime_spec(spec), 1, folder_.path()); });
+        words, [&] { find_launch(parse_runtime_spec(spec), 1, folder_.path(), silence); });
   };
   EXPECT_TRUE(unavailable("openvino,env=" + folder_.path().string(), "pip install openvino"));
-  EXPECT_TRUE(unavailable("onnxruntime,device=cuda", "device cuda"));
+  EXPECT_TRUE(unavailable("native,device=cuda", "device cuda"));
   EXPECT_TRUE(unavailable("command,exec=sh -c true", "no arguments"));
 }
 

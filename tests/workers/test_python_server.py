@@ -6,7 +6,7 @@ import random
 
 import pytest
 from runoff_worker.errors import UnavailableError, WorkerError, cause_of, missing_module
-from runoff_worker.runtime import InEffect, match_names
+from runoff_worker.runtime import InEffect, LoadedModel, match_names
 from runoff_worker.server import Server
 from runoff_worker.tensors import RawTensor, TensorFiles
 from runoff_worker.timing import Slice, time_slice
@@ -14,9 +14,10 @@ from runoff_worker.timing import Slice, time_slice
 LOAD = {"model": "m", "threads": 2, "inputs": [{"name": "a"}, {"name": "b"}], "outputs": ["a"]}
 
 
-class Echo:
+class Echo(LoadedModel):
     """An adapter, and its model, which returns the first input."""
 
+    OPTIONAL_OPERATIONS = ()
     in_effect = InEffect("cpu", "fp32", 2, False, {})
 
     def __init__(self):
@@ -60,6 +61,15 @@ def test_untimed_and_timed_calls_each_rotate_from_the_first_sample(tmp_path):
     reply = ask(server, "time", first=2, untimed=2, batch=2, min_samples=2, max_samples=2)
     assert len(reply["samples_ns"]) == 2
     assert b"".join(model.calls) == b"20" + b"2012"
+
+
+def test_the_device_is_waited_for_after_a_copy_and_after_every_call(tmp_path):
+    server = Server(model := Echo())
+    model.synchronise = lambda: model.calls.append(b"!")
+    ask(server, "load", **LOAD)
+    ask(server, "bind", samples=[placed(tmp_path / "in", a=b"0", b=b"")])
+    ask(server, "time", untimed=1, batch=2)
+    assert b"".join(model.calls) == b"!0!0!0!"
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,10 @@ import torch
 from runoff_worker.dependencies import Dependencies
 from runoff_worker.errors import UnavailableError, WorkerError
 from runoff_worker.pytorch import adapter, sources, stored, to_onnx, torchscript, weights
-from runoff_worker.pytorch.calls import flatten_result, split_arguments
-from runoff_worker.pytorch.shapes import ShapeSpec, reshape_inputs, wanted_shapes
-from runoff_worker.runtime import LoadRequest
+from runoff_worker.pytorch.calls import flatten_result, raw, split_arguments
+from runoff_worker.pytorch.shapes import reshape_inputs
+from runoff_worker.runtime import LoadRequest, Signature
+from runoff_worker.shapes import ShapeSpec, wanted_shapes
 from runoff_worker.tensors import RawTensor
 from torch.jit._script import script
 
@@ -203,14 +204,14 @@ def test_an_opset_that_no_exporter_has_is_refused(opset):
 @pytest.mark.parametrize(
     ("change", "error", "words"),
     [
-        ({"device": "cuda"}, UnavailableError, "only on device=cpu"),
+        ({"device": "cuda:99"}, UnavailableError, "GPU|CUDA"),
         ({"options": {"fast": "1"}}, WorkerError, "no option opt.fast"),
         ({"options": {"channels_last": "maybe"}}, WorkerError, "true or false"),
         ({"model": os.devnull}, WorkerError, "not a model that runoff has built"),
     ],
 )
 def test_the_contestant_refuses_what_it_cannot_do(change, error, words):
-    load = LoadRequest("torch.json", "cpu", "fp32", 1, True, {}, ["x"], ["y"])
+    load = LoadRequest("torch.json", "cpu", "fp32", 1, True, {}, [Signature("x")], [Signature("y")])
     with pytest.raises(error, match=words):
         adapter.load(load._replace(**change))
 
@@ -220,7 +221,9 @@ def test_at_bf16_the_weights_are_converted_once_and_not_in_every_call(tmp_path):
     description = stored.Description(storage, {}, [], ["x"], {"output": "float32"}, "fp32", False)
     stored.save_description(description, split_arguments([torch.ones(4)], {}, [])[0], tmp_path)
     file = str(tmp_path / stored.DESCRIPTION_FILE)
-    model = adapter.load(LoadRequest(file, "cpu", "bf16", 1, True, {}, ["x"], ["output"]))
+    model = adapter.load(
+        LoadRequest(file, "cpu", "bf16", 1, True, {}, [Signature("x")], [Signature("output")])
+    )
     with model._modes:
         call = model.bind([RawTensor("x", "float32", [1, 4], memoryview(bytearray(16)))])
         assert call().dtype == torch.bfloat16
@@ -230,7 +233,7 @@ def test_at_bf16_the_weights_are_converted_once_and_not_in_every_call(tmp_path):
 
 
 def test_outputs_are_sent_row_major_whatever_their_strides():
-    assert list(adapter.raw(torch.tensor([[1, 2], [3, 4]], dtype=torch.uint8).T).cast("B")) == [
+    assert list(raw(torch.tensor([[1, 2], [3, 4]], dtype=torch.uint8).T).cast("B")) == [
         1,
         3,
         2,

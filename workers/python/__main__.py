@@ -1,5 +1,7 @@
 """Entry point of the Python worker: `python FOLDER serve [RUNTIME]` or `python FOLDER export`."""
 
+from __future__ import annotations
+
 import os
 import sys
 
@@ -15,6 +17,7 @@ QUIET_LIBRARIES = {
     # transformers would ask a service on the hub to convert older weights.
     "DISABLE_SAFETENSORS_CONVERSION": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "TF_CPP_MIN_LOG_LEVEL": "2",
 }
 
 
@@ -22,17 +25,16 @@ def main(arguments: list[str]) -> None:
     os.environ.update(QUIET_LIBRARIES)
     keep_bytecode()
     # Each job imports only its own code, since a worker's start-up is measured.
-    match arguments:
-        case ["serve", *runtime] if len(runtime) <= 1:
-            from runoff_worker.server import serve
+    if arguments[:1] == ["serve"] and len(arguments) <= 2:
+        from runoff_worker.server import serve
 
-            serve(Channel.inherited(), runtime[0] if runtime else "torch")
-        case ["export"]:
-            from runoff_worker.export import export
+        serve(Channel.inherited(), arguments[1] if arguments[1:] else "torch")
+    elif arguments == ["export"]:
+        from runoff_worker.export import export
 
-            export(Channel.inherited())
-        case _:
-            sys.exit(__doc__)
+        export(Channel.inherited())
+    else:
+        sys.exit(__doc__)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,9 @@ public sealed unsafe class Outputs : IDisposable
         return new ReadOnlySpan<T>(tensor->Data, checked((int)(tensor->Bytes / (nuint)sizeof(T))));
     }
 
+    /// <summary>The same memory, whatever its type.</summary>
+    public ReadOnlySpan<byte> Bytes(int index = 0) => new(At(index)->Data, checked((int)At(index)->Bytes));
+
     public void Dispose() => _handle.Dispose();
 
     private NativeTensor* At(int index)

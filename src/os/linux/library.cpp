@@ -20,6 +20,12 @@ void* Library::symbol(const char* name) const {
   return address;
 }
 
+void try_to_load(const Path& path) {
+  if (!path.empty()) {
+    dlopen(path.c_str(), RTLD_LAZY);
+  }
+}
+
 Path find_library_in(const Path& folder, const std::string& name) {
   const std::string stem = "lib" + name + ".so";
   for (const Path& entry : list_folder(folder)) {

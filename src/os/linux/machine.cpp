@@ -126,7 +126,39 @@ Machine describe_machine(const Path& root) {
   machine.on_battery = on_battery(root);
   machine.gpus = nvidia_gpus(root);
   machine.gpu_driver = trim(read_text_or_empty(root / "sys/module/nvidia/version"));
+  // A Jetson's driver is part of its system: "# R35 (release), REVISION: 4.1, GCID: ...".
+  if (const auto words = words_of(first_line(root / "etc/nv_tegra_release")); words.size() > 4) {
+    machine.gpu_driver = text("L4T {}.{}", words[1].substr(1), split(words[4], ',')[0]);
+    const std::string board = split(first_line(root / "proc/device-tree/model"), '\0')[0];
+    machine.gpus = {board.empty() ? "NVIDIA Jetson" : board};
+  }
   return machine;
+}
+
+std::vector<std::string> intel_accelerators(const Path& root) {
+  std::vector<std::string> kinds;
+  for (const auto& [kind, nodes, devices] : {std::array{"gpu", "dev/dri", "sys/class/drm"},
+                                             std::array{"npu", "dev/accel", "sys/class/accel"}}) {
+    const Path folder = root / devices;
+    if (std::ranges::any_of(list_folder(root / nodes), [&](const Path& node) {
+          return first_line(folder / node.filename() / "device/vendor") == "0x8086";
+        })) {
+      kinds.emplace_back(kind);
+    }
+  }
+  return kinds;
+}
+
+std::optional<double> integrated_gpu_clock_mhz(const Path& root) {
+  for (const Path& device : list_folder(root / "sys/class/devfreq")) {
+    // Named after the chip's GPU in JetPack 5, and plainly in 4 and 6.
+    const std::string kind = device.extension().string();
+    if (kind == ".gpu" || kind == ".ga10b" || kind == ".gv11b" || kind == ".gp10b") {
+      const double hertz = leading_number(first_line(device / "cur_freq"));
+      return hertz > 0 ? std::optional(hertz / 1e6) : std::nullopt;
+    }
+  }
+  return std::nullopt;
 }
 
 LoadCounters read_load_counters(const Path& root) {

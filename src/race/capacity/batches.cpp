@@ -7,7 +7,7 @@ namespace {
 
 // A PyTorch source is exported again for each size.
 bool has_fixed_batch(const Subject& subject) {
-  return !subject.files.torch &&
+  return !subject.files.original &&
          std::ranges::all_of(subject.workload.inputs, [](const ValueInfo& input) {
            return input.dimensions &&
                   (input.dimensions->empty() || input.dimensions->at(0).known());
@@ -50,7 +50,8 @@ class BatchChecker {
       : options_(options), progress_(progress) {}
 
   Batches run(const std::vector<int64_t>& sizes) {
-    const Subject own = prepare_subject(options_.subject, torch_environment(specs_), progress_);
+    const Subject own = prepare_subject(options_.subject, environment_, progress_);
+    specs_ = contestant_specs(options_, own.files);
     const int64_t own_size = own.workload.batch();
     for (size_t input = 0; input < own.workload.inputs.size(); ++input) {
       if (const Shape& shape = own.workload.shapes[0][input]; !shape.empty()) {
@@ -93,7 +94,7 @@ class BatchChecker {
     WithoutNotes quiet(progress_);
     const SubjectOptions wanted = with_batch(options_.subject, own_size, size);
     try {
-      return prepare_subject(wanted, torch_environment(specs_), quiet);
+      return prepare_subject(wanted, environment_, quiet);
     } catch (const InputError& error) {
       if (wanted.inputs.empty()) {
         throw;
@@ -105,7 +106,7 @@ class BatchChecker {
         batched[0] = batched[0] == own_size ? size : batched[0];
         generated.shapes.push_back(text("{}:{}", name, shape_text(batched)));
       }
-      Subject subject = prepare_subject(generated, torch_environment(specs_), quiet);
+      Subject subject = prepare_subject(generated, environment_, quiet);
       batches_.warnings.push_back(text(
           "Batch {} ran on generated inputs, since yours do not fit it: {}.", size, error.what()));
       return subject;
@@ -135,7 +136,8 @@ class BatchChecker {
 
   const RaceOptions& options_;
   Progress& progress_;
-  std::vector<RuntimeSpec> specs_ = contestant_specs(options_);
+  Path environment_ = build_environment(options_);
+  std::vector<RuntimeSpec> specs_;
   std::map<std::string, Shape> own_shapes_;
   Batches batches_;
 };

@@ -11,7 +11,7 @@ Rig::Rig(Contest& contest, size_t row, const Layout& layout)
   Entry entry = contest.entry(row);
   if (layout.threads > 0) {
     entry.load.threads = layout.threads;
-    entry.launch = find_launch(entry.spec, layout.threads, contest.field().scratch());
+    contest.field().relaunch(entry);
   }
   entry.load.instances = layout.instances;
   entry.load.shares_cores = layout.instances > 1 && !layout.throughput_mode;

@@ -76,7 +76,7 @@ Check outputs_check(const DuelOptions& options, RuntimeSpec spec, Progress& prog
   Check check{spec.name, "outputs", "-", "differ"};
   try {
     Contest contest(race, {spec},
-                    prepare_subject(race.subject, torch_environment({spec}), progress), progress);
+                    prepare_subject(race.subject, build_environment({spec}), progress), progress);
     contest.check();
     const Contestant& row = contest.result().contestants[0];
     if (row.status == Status::ok) {
@@ -112,13 +112,14 @@ std::optional<RuntimeSpec> witness_of(const std::vector<RuntimeSpec>& specs, con
 }  // namespace
 
 ComparedPair run_duel(const DuelOptions& options, Progress& progress) {
-  const std::vector<RuntimeSpec> specs = contestant_specs(options.race);
   RaceOptions new_race = options.race;
   new_race.subject.model = options.new_model;
   const auto subject_of = [&](const RaceOptions& race) {
-    return prepare_subject(race.subject, torch_environment(specs), progress);
+    return prepare_subject(race.subject, build_environment(race), progress);
   };
-  Contest before(options.race, specs, subject_of(options.race), progress);
+  Subject old_subject = subject_of(options.race);
+  const std::vector<RuntimeSpec> specs = contestant_specs(options.race, old_subject.files);
+  Contest before(options.race, specs, std::move(old_subject), progress);
   Contest after(new_race, specs, subject_of(new_race), progress);
   const LoadWatch watch;
   for (Contest* contest : {&before, &after}) {

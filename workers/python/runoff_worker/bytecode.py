@@ -6,6 +6,8 @@ would compile PyTorch again, which takes several times as long as importing it. 
 files get no bytecode, so no __pycache__ appears among them.
 """
 
+from __future__ import annotations
+
 import contextlib
 import os
 import sys

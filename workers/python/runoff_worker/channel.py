@@ -1,12 +1,14 @@
 """The worker's end of the pipes to runoff: one JSON object on each line."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Dict
 
-Message = dict[str, Any]
+Message = Dict[str, Any]
 
 
 class Channel:
@@ -15,7 +17,7 @@ class Channel:
         self._replies = replies
 
     @classmethod
-    def inherited(cls) -> "Channel":
+    def inherited(cls) -> Channel:
         try:
             requests = int(os.environ["RUNOFF_REQUEST_FD"])
             replies = int(os.environ["RUNOFF_REPLY_FD"])

@@ -1,12 +1,14 @@
 """Records what a build reads, so that runoff can tell without Python when it has gone stale."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import hashlib
 import importlib.metadata
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +55,7 @@ class Dependencies:
     def describe(self) -> Message:
         modules = _module_files()
         files = self._files | {path for path in modules.values() if is_local(path)}
-        owners = importlib.metadata.packages_distributions()
+        owners = _package_owners()
         return {
             "files": {str(path): _file_sha256(path) for path in files},
             # Hashed, since a variable may hold a secret.
@@ -120,7 +122,7 @@ def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
 
 
 def _note(paths: set[Path], opened: object) -> None:
-    if isinstance(opened, str | bytes | os.PathLike):
+    if isinstance(opened, (str, bytes, os.PathLike)):
         paths.add(Path(os.fsdecode(opened)).absolute())
 
 
@@ -128,8 +130,18 @@ def is_local(path: Path) -> bool:
     return not (
         path.suffix == ".pyc"
         or PACKAGE_FOLDERS.intersection(path.parts)
-        or any(path.is_relative_to(folder) for folder in FOREIGN_FOLDERS)
+        or any(folder in path.parents for folder in FOREIGN_FOLDERS)
     )
+
+
+def _package_owners() -> Mapping[str, list[str]]:
+    if sys.version_info >= (3, 10):
+        return importlib.metadata.packages_distributions()
+    return {
+        module: [package.metadata["Name"]]
+        for package in importlib.metadata.distributions()
+        for module in (package.read_text("top_level.txt") or package.metadata["Name"] or "").split()
+    }
 
 
 def _module_files() -> dict[str, Path]:

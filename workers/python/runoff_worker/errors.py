@@ -1,5 +1,7 @@
 """The worker's own failures, and one-line accounts of other people's."""
 
+from __future__ import annotations
+
 import re
 
 MAX_CAUSE_LENGTH = 300

@@ -1,10 +1,15 @@
 """What a profiler saw, as the reply to the protocol's `profile` request."""
 
+from __future__ import annotations
+
 import collections
-from typing import Any, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
 # Steps times samples. It keeps a recording within one message.
 MAX_RECORDED_TIMES = 250_000
+
+# By device, the number of nodes of each type.
+Placement = Mapping[str, Mapping[str, int]]
 
 
 class ProfileRequest(NamedTuple):
@@ -53,14 +58,14 @@ def recording_reply(calls: list[RecordedCall]) -> dict[str, Any]:
             "times_ns": [row[at].time_ns if at in row else 0 for at in places.values()],
             "starts_ns": [row[at].start_ns if at in row else 0 for at in places.values()],
         }
-        for call, row in zip(calls, rows, strict=False)
+        for call, row in zip(calls, rows)
     ]
     steps = [{"name": f"{step.type} {count}", **step._asdict()} for step, count in places]
     return {"by_node": False, "steps": steps, "samples": samples}
 
 
-def placement_reply(call: RecordedCall) -> dict[str, Any]:
+def placement_in(call: RecordedCall) -> Placement:
     devices: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
     for timed in call.steps:
         devices[timed.step.device][timed.step.op_type] += 1
-    return {"devices": devices}
+    return devices

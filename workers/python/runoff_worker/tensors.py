@@ -1,5 +1,7 @@
 """Tensors in files, as the protocol passes them, free of any one runtime's types."""
 
+from __future__ import annotations
+
 import math
 import mmap
 import os

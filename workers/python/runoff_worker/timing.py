@@ -1,9 +1,11 @@
 """The timing loop of the protocol's `time` request."""
 
+from __future__ import annotations
+
 import itertools
 import time
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Callable, NamedTuple
 
 Call = Callable[[], object]
 Clock = Callable[[], int]

@@ -1,24 +1,26 @@
-"""The `torch` contestant: the original module, run eagerly in inference mode."""
+"""The `torch` contestant: the original module, run eagerly or compiled."""
+
+from __future__ import annotations
 
 import contextlib
-import ctypes
 import functools
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from runoff_worker.errors import UnavailableError, WorkerError
-from runoff_worker.pytorch import stored
-from runoff_worker.pytorch.calls import dtype_name, flatten_result
+from runoff_worker.errors import WorkerError
+from runoff_worker.probing import Findings
+from runoff_worker.pytorch import devices, stored
+from runoff_worker.pytorch.calls import FlatModule, dtype_name, flatten_result, raw
 from runoff_worker.pytorch.profiling import record_calls
-from runoff_worker.recording import ProfileRequest, RecordedCall
-from runoff_worker.runtime import InEffect, LoadRequest, match_names
+from runoff_worker.recording import Placement, ProfileRequest, RecordedCall
+from runoff_worker.runtime import InEffect, LoadedModel, LoadRequest, Options, match_names
 from runoff_worker.tensors import RawTensor
 from runoff_worker.timing import Call
 
-SWITCHES = ["channels_last", "flush_denormals"]
-SWITCH_VALUES = {"true": True, "1": True, "false": False, "0": False}
+OPTIONAL_OPERATIONS = ["profile", "placement"]
+OPTIONS = ["mode", "channels_last", "flush_denormals", "freezing"]
 DENORMAL = 1e-40
 
 
@@ -26,58 +28,64 @@ def version() -> str:
     return str(torch.__version__)
 
 
-def load(request: LoadRequest) -> "TorchModel":
-    if request.device != "cpu":
-        raise UnavailableError(f'torch races only on device=cpu so far, not on "{request.device}"')
-    return TorchModel(request)
+def load(request: LoadRequest) -> TorchModel:
+    return TorchModel(request, devices.find_device(request.device))
 
 
-class TorchModel:
-    def __init__(self, request: LoadRequest) -> None:
-        switches = _parse_switches(request.options)
-        description = stored.read_description(Path(request.model))
-        precision = _precision_in_effect(request.precision, description.precision)
-        self._input_order = _input_order(request.input_names, description.input_names)
-        own_outputs = list(description.output_types)
-        indices = match_names(request.output_names, own_outputs, "outputs")
+def probe(thorough: bool) -> Findings:
+    from runoff_worker.pytorch.trials import try_out
+
+    return try_out(thorough)
+
+
+class TorchModel(LoadedModel):
+    def __init__(self, request: LoadRequest, device: torch.device) -> None:
+        options = Options("torch", request.options, OPTIONS)
+        self._channels_last = options.switch("channels_last")
+        self._description = description = stored.read_description(Path(request.model))
+        self._device = device
+        self._autocast = devices.autocast_type(request.precision, description.precision, device)
+        self._input_order = _input_order([x.name for x in request.inputs], description.input_names)
+        wanted, own = [y.name for y in request.outputs], list(description.output_types)
         self._outputs = {
-            name: own_outputs[index]
-            for name, index in zip(request.output_names, indices, strict=True)
+            name: own[index] for name, index in zip(wanted, match_names(wanted, own, "outputs"))
         }
-        self._description = description
-        self._autocast = precision != description.precision
-        self._channels_last = switches["channels_last"]
 
         # Threads inherit the floating-point mode, so it is set before the pool starts.
-        torch.set_flush_denormal(switches["flush_denormals"])
+        torch.set_flush_denormal(options.switch("flush_denormals"))
         _set_threads(request.threads)
-        self._module, self._call = stored.load_module(description, Path(request.model).parent)
+        self._module, self._call = stored.load_module(
+            description, Path(request.model).parent, device
+        )
         # Again, because importing a model's library may have changed it.
         _set_threads(request.threads)
-        if request.precision != "default":
-            _turn_off_tf32()
+        devices.allow_tf32(request.precision)
+        if device.type == "cuda":
+            torch.backends.cudnn.benchmark = request.fixed_shapes
+            self.synchronise = functools.partial(torch.cuda.synchronize, device)
         if self._channels_last:
             self._module.to(memory_format=torch.channels_last)
 
         # Entered for the worker's life, so that no call pays for them.
         self._modes = contextlib.ExitStack()
-        # In inference mode, autocast would convert the weights again in every call.
-        self._modes.enter_context(torch.no_grad() if self._autocast else torch.inference_mode())
-        if self._autocast:
-            self._modes.enter_context(torch.autocast("cpu", dtype=torch.bfloat16))
-        if description.storage == "torchscript":
-            self._modes.enter_context(torch.jit.optimized_execution(request.optimize))
-
+        mode = options.get("mode", "eager")
+        self._compiled = None if mode == "eager" else self._compile(mode, request, options)
+        if self._compiled is None:
+            self._enter_eager_mode(request.optimize)
         self.in_effect = InEffect(
-            device="cpu",
-            precision=precision,
+            device=request.device,
+            precision=devices.precision_in_effect(description.precision, self._autocast, device),
             threads=torch.get_num_threads(),
             flush_denormals=bool(torch.tensor(DENORMAL, dtype=torch.float32) * 1 == 0),
-            settings=self._settings(),
+            settings=self._settings(mode),
+            compiled=self._compiled is not None and self._compiled.was_cold,
         )
 
-    def outputs(self, result: object) -> list[RawTensor]:
-        results = flatten_result(result, self._description.input_names)
+    def outputs(self, result: Any) -> list[RawTensor]:
+        if self._compiled is None:
+            results = flatten_result(result, self._description.input_names)
+        else:
+            results = dict(zip(self._description.output_types, result))
         outputs = []
         for name, own_name in self._outputs.items():
             if own_name not in results:
@@ -89,56 +97,89 @@ class TorchModel:
         return outputs
 
     def bind(self, inputs: list[RawTensor]) -> Call:
-        tensors = self._tensors(inputs)
+        tensors = [self._placed(_view_of(inputs[index])) for index in self._input_order]
+        if self._compiled is not None:
+            return functools.partial(self._compiled.function, *tensors)
         if self._description.writes_to_inputs:
             return lambda: self._run([tensor.clone() for tensor in tensors])
         args, kwargs = self._call.fill(tensors)
         return functools.partial(self._module, *args, **kwargs)
 
+    def counters(self) -> dict[str, int]:
+        return {} if self._compiled is None else self._compiled.counters()
+
     def profile(self, call: Call, request: ProfileRequest) -> list[RecordedCall]:
+        if self.synchronise is not None:
+            raise WorkerError(
+                "on a GPU its steps would show launches, not work; use Nsight Systems"
+            )
         return record_calls(call, request, self.in_effect.device)
+
+    def placement(self, call: Call, request: ProfileRequest) -> Placement:
+        if self._device.type == "cpu" and self._compiled is None:
+            return super().placement(call, request)
+        # Compiled code hides its operators, but runs them where the module's own would run.
+        with torch.inference_mode(False), torch.no_grad():
+            return devices.watch_operators(
+                call if self._compiled is None else functools.partial(self._run, self._example),
+                self.in_effect.device,
+            )
+
+    def _enter_eager_mode(self, optimize: bool) -> None:
+        # In inference mode, autocast would convert the weights again in every call.
+        self._modes.enter_context(torch.no_grad() if self._autocast else torch.inference_mode())
+        if self._autocast:
+            self._modes.enter_context(torch.autocast(self._device.type, dtype=self._autocast))
+        if self._description.storage == "torchscript":
+            self._modes.enter_context(torch.jit.optimized_execution(optimize))
+
+    def _compile(self, mode: str, request: LoadRequest, options: Options) -> Any:
+        from runoff_worker.pytorch import modes
+
+        self._modes.enter_context(torch.no_grad())
+        signatures = [request.inputs[index] for index in self._input_order]
+        self._example = [self._placed(modes.made_up(value)) for value in signatures]
+        flat = FlatModule(self._module, self._call, self._description.writes_to_inputs)
+        job = modes.Job(
+            module=modes.Autocast(flat, self._device, self._autocast) if self._autocast else flat,
+            example=tuple(self._example),
+            signatures=signatures,
+            request=request,
+            device=self._device,
+            freezing=options.switch("freezing", default=True),
+        )
+        return modes.compile_in(mode, job)
 
     def _run(self, tensors: list[torch.Tensor]) -> Any:
         args, kwargs = self._call.fill(tensors)
         return self._module(*args, **kwargs)
 
-    def _tensors(self, inputs: list[RawTensor]) -> list[torch.Tensor]:
-        tensors = [_copy_in(inputs[index]) for index in self._input_order]
-        if not self._channels_last:
-            return tensors
-        return [
-            tensor.contiguous(memory_format=torch.channels_last) if tensor.dim() == 4 else tensor
-            for tensor in tensors
-        ]
+    def _placed(self, tensor: torch.Tensor) -> torch.Tensor:
+        last = self._channels_last and tensor.dim() == 4
+        layout = torch.channels_last if last else torch.contiguous_format
+        return tensor.to(self._device, copy=True, memory_format=layout)
 
-    def _settings(self) -> dict[str, str]:
-        modes = {"pt2": "exported program", "torchscript": "torchscript"}
+    def _settings(self, mode: str) -> dict[str, str]:
+        if mode == "eager":
+            forms = {"pt2": "exported program", "torchscript": "torchscript"}
+            mode = forms.get(self._description.storage, mode)
         settings = {
-            "mode": modes.get(self._description.storage, "eager"),
+            "mode": mode,
             "inter_op_threads": str(torch.get_num_interop_threads()),
             "memory_format": "channels_last" if self._channels_last else "contiguous",
+            **({} if self._compiled is None else self._compiled.settings),
+            **({} if self._device.type == "cpu" else devices.library_versions()),
         }
         if self._description.writes_to_inputs:
             settings["inputs"] = "copied in each call, because the model writes to them"
         return settings
 
 
-def raw(tensor: torch.Tensor) -> memoryview:
-    """The elements in row-major order. Works without NumPy, and for the types that it lacks."""
-    dense = tensor.detach().to_dense().contiguous()
-    size = dense.numel() * dense.element_size()
-    if size == 0:
-        return memoryview(b"")
-    elements = (ctypes.c_ubyte * size).from_address(dense.data_ptr())
-    vars(elements)["owner"] = dense
-    return memoryview(elements)
-
-
-def _copy_in(tensor: RawTensor) -> torch.Tensor:
+def _view_of(tensor: RawTensor) -> torch.Tensor:
     dtype = getattr(torch, tensor.dtype)
     if not tensor.data:
         return torch.empty(tensor.shape, dtype=dtype)
-    return torch.frombuffer(tensor.data, dtype=dtype).reshape(tensor.shape).clone()
+    return torch.frombuffer(tensor.data, dtype=dtype).reshape(tensor.shape)
 
 
 def _input_order(given: list[str], own: list[str]) -> list[int]:
@@ -150,35 +191,9 @@ def _input_order(given: list[str], own: list[str]) -> list[int]:
     return [indices.index(index) for index in range(len(own))]
 
 
-def _parse_switches(options: dict[str, str]) -> dict[str, bool]:
-    switches = dict.fromkeys(SWITCHES, False)
-    for key, value in options.items():
-        if key not in switches:
-            known = " and ".join(f"opt.{name}" for name in SWITCHES)
-            raise WorkerError(f"torch has no option opt.{key}; it has {known}")
-        if value.lower() not in SWITCH_VALUES:
-            raise WorkerError(f'opt.{key} is true or false, not "{value}"')
-        switches[key] = SWITCH_VALUES[value.lower()]
-    return switches
-
-
-def _precision_in_effect(wanted: str, own: str) -> str:
-    if wanted in ("default", "fp32", own):
-        return own
-    if (wanted, own) == ("bf16", "fp32"):
-        return wanted
-    choices = "fp32 or bf16" if own == "fp32" else own
-    raise WorkerError(f"torch cannot run this {own} model at {wanted}; use precision={choices}")
-
-
 def _set_threads(threads: int) -> None:
     torch.set_num_threads(threads)
     # Operators run one after another, as in the other runtimes. It can be set only once.
-    with contextlib.suppress(RuntimeError):
-        torch.set_num_interop_threads(1)
-
-
-def _turn_off_tf32() -> None:
-    """Also oneDNN's bf16 shortcuts, which a model's own code may have allowed."""
-    torch.set_float32_matmul_precision("highest")
-    torch.backends.cudnn.allow_tf32 = False
+    if torch.get_num_interop_threads() != 1:
+        with contextlib.suppress(RuntimeError):
+            torch.set_num_interop_threads(1)

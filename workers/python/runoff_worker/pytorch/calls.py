@@ -1,12 +1,15 @@
 """Between a module's nested arguments and results, and the flat named tensors of an ONNX file."""
 
+from __future__ import annotations
+
+import ctypes
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Dict, NamedTuple
 
 import torch
 
-Named = dict[str, torch.Tensor]
+Named = Dict[str, torch.Tensor]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +30,25 @@ class CallForm(NamedTuple):
             return inputs[leaf.index] if isinstance(leaf, Slot) else leaf
 
         return _map_leaves(self.args, "", place), _map_leaves(self.kwargs, "", place)
+
+
+class FlatModule(torch.nn.Module):
+    """Takes and returns plain tensors, so that every tracer sees the worker's order and names."""
+
+    def __init__(self, module: torch.nn.Module, call: CallForm, writes_to_inputs: bool) -> None:
+        super().__init__()
+        self.model = module
+        self.training = False
+        self._call = call
+        self._copies = writes_to_inputs
+
+    def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        args, kwargs = self._call.fill([x.clone() for x in inputs] if self._copies else inputs)
+        return tuple(flatten_result(self.model(*args, **kwargs)).values())
+
+    def train(self, mode: bool = True) -> FlatModule:
+        """The model is in eval mode already, and an exported program refuses to be told again."""
+        return self
 
 
 def split_arguments(
@@ -65,11 +87,22 @@ def flatten_result(result: Any, input_names: Sequence[str] = ()) -> Named:
 def left_out_of(result: Any) -> list[str]:
     """The names of the parts of a result that are not tensors."""
     leaves = _leaves(result, "")
-    return [name for name, leaf in leaves if not isinstance(leaf, torch.Tensor | None)]
+    return [name for name, leaf in leaves if leaf is not None and not torch.is_tensor(leaf)]
 
 
 def dtype_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
+    return str(dtype).rpartition(".")[2]
+
+
+def raw(tensor: torch.Tensor) -> memoryview:
+    """The elements in row-major order. Works without NumPy, and for the types that it lacks."""
+    dense = tensor.detach().to_dense().contiguous().cpu()
+    size = dense.numel() * dense.element_size()
+    if size == 0:
+        return memoryview(b"")
+    elements = (ctypes.c_ubyte * size).from_address(dense.data_ptr())
+    vars(elements)["owner"] = dense
+    return memoryview(elements)
 
 
 def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -78,8 +111,8 @@ def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
     elif dataclasses.is_dataclass(value):
         parts = [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
     elif isinstance(value, tuple) and hasattr(value, "_fields"):
-        parts = list(zip(value._fields, value, strict=True))
-    elif isinstance(value, tuple | list):
+        parts = list(zip(value._fields, value))
+    elif isinstance(value, (tuple, list)):
         parts = list(enumerate(value))
         name = name or "output"
     else:
@@ -92,7 +125,7 @@ def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
 def _map_leaves(value: Any, name: str, change: Callable[[str, Any], Any]) -> Any:
     if isinstance(value, Mapping):
         return {key: _map_leaves(part, f"{name}_{key}", change) for key, part in value.items()}
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         parts = [_map_leaves(part, f"{name}_{index}", change) for index, part in enumerate(value)]
         container = type(value)
         return getattr(container, "_make", container)(parts)

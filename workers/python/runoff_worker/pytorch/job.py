@@ -1,5 +1,7 @@
 """The steps of the `export` job: build the module, try it, store it, and export it."""
 
+from __future__ import annotations
+
 import collections
 import hashlib
 import inspect
@@ -13,17 +15,18 @@ from runoff_worker.channel import Channel, Message
 from runoff_worker.dependencies import Dependencies
 from runoff_worker.errors import WorkerError, cause_of, some_of
 from runoff_worker.pytorch import sources, stored, to_onnx, varying
-from runoff_worker.pytorch.adapter import raw
 from runoff_worker.pytorch.calls import (
     CallForm,
     Named,
     dtype_name,
     flatten_result,
     left_out_of,
+    raw,
     split_arguments,
 )
-from runoff_worker.pytorch.shapes import ShapeSpec, reshape_inputs, shape_text, with_picture_size
+from runoff_worker.pytorch.shapes import reshape_inputs, with_picture_size
 from runoff_worker.pytorch.sources.built import Built
+from runoff_worker.shapes import ShapeSpec, shape_text
 from runoff_worker.tensors import ELEMENT_BYTES
 
 EXAMPLE_FILE = "example.npz"
@@ -99,7 +102,7 @@ def build_and_export(request: Message, channel: Channel) -> None:
         for name, named in axes.items()
         for axis, dimension in named.items()
     ]
-    channel.send({"exported": exported._asdict() | {"open_axes": open_axes}})
+    channel.send({"exported": {**exported._asdict(), "open_axes": open_axes}})
 
 
 def _parameter_names(built: Built) -> list[str]:
@@ -128,7 +131,7 @@ def _try_once(module: torch.nn.Module, call: CallForm, inputs: Named) -> Trial:
     # The version counter sees writes that change nothing; the bytes see those through `.data`.
     written = any(
         copy._version != 0 or bytes(raw(copy)) != bytes(raw(original))
-        for copy, original in zip(copies, inputs.values(), strict=True)
+        for copy, original in zip(copies, inputs.values())
     )
     return Trial(outputs, left_out_of(result), written)
 
@@ -148,7 +151,7 @@ def _precision(module: torch.nn.Module, inputs: Named) -> str:
     if any(".quantized." in type(part).__module__ for part in module.modules()):
         return "int8"
     for tensors in (module.parameters(), inputs.values()):
-        counts = collections.Counter[str]()
+        counts: collections.Counter[str] = collections.Counter()
         for tensor in tensors:
             if precision := PRECISIONS.get(dtype_name(tensor.dtype)):
                 counts[precision] += tensor.numel()

@@ -1,5 +1,7 @@
 """ONNX's names for the ATen operators that export to one node of a known type."""
 
+from __future__ import annotations
+
 ATEN_NAMES = {
     "Abs": "abs",
     "Add": "add",

@@ -1,5 +1,7 @@
 """Runs calls under PyTorch's profiler, and keeps the operators that the model itself asked for."""
 
+from __future__ import annotations
+
 import json
 import tempfile
 import time

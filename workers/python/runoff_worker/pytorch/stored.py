@@ -1,5 +1,8 @@
 """A built model on disk: written once by the export job, and loaded by the worker of each heat."""
 
+from __future__ import annotations
+
+import inspect
 import json
 import pickle
 import shutil
@@ -17,6 +20,7 @@ from runoff_worker.pytorch.calls import CallForm
 
 DESCRIPTION_FILE = "torch.json"
 CALL_FILE = "call.pickle"
+CPU = torch.device("cpu")
 MODULE_FILES = {
     "pickle": "module.pt",
     "rebuild": "tensors.pt",
@@ -46,7 +50,8 @@ def save_module(module: torch.nn.Module, request: Message, folder: Path) -> str:
     pickled = folder / MODULE_FILES["pickle"]
     try:
         torch.save(module, pickled)
-        torch.load(pickled, weights_only=False, mmap=True)
+        can_map = "mmap" in inspect.signature(torch.load).parameters
+        torch.load(pickled, weights_only=False, **({"mmap": True} if can_map else {}))
     except Exception:
         # Local classes, lambdas and hooks cannot be pickled.
         pickled.unlink(missing_ok=True)
@@ -70,17 +75,24 @@ def read_description(file: Path) -> Description:
     return Description(**json.loads(file.read_text()))
 
 
-def load_module(description: Description, folder: Path) -> tuple[torch.nn.Module, CallForm]:
+def load_module(
+    description: Description, folder: Path, device: torch.device = CPU
+) -> tuple[torch.nn.Module, CallForm]:
     sys.path[:0] = description.import_folders
     file = folder / MODULE_FILES[description.storage]
     if description.storage == "pickle":
-        module = torch.load(file, weights_only=False)
+        module = torch.load(file, weights_only=False, map_location=device)
     elif description.storage == "pt2":
-        module = torch.export.load(file).module()
+        program = torch.export.load(file)
+        if device != CPU:
+            from torch.export.passes import move_to_device_pass
+
+            program = move_to_device_pass(program, device)
+        module = program.module()
     elif description.storage == "torchscript":
-        module = torchscript.load(file)
+        module = torchscript.load(file, device)
     else:
-        module = _rebuild(description.request, file)
+        module = _rebuild(description.request, file, device)
     return module, pickle.loads((folder / CALL_FILE).read_bytes())
 
 
@@ -94,19 +106,19 @@ def tensors_of(module: torch.nn.Module) -> Iterator[tuple[str, torch.Tensor]]:
                 yield f"{prefix}.{name}".lstrip("."), value
 
 
-def _rebuild(request: Message, file: Path) -> Any:
+def _rebuild(request: Message, file: Path, device: torch.device) -> Any:
     """A second build may draw other random numbers, so the first one's tensors replace them."""
     from runoff_worker.dependencies import Dependencies
     from runoff_worker.pytorch.sources import build
 
-    module = build(request, Dependencies()).module
-    for name, saved in torch.load(file, weights_only=True).items():
+    module = build(request, Dependencies()).module.to(device)
+    for name, saved in torch.load(file, weights_only=True, map_location=device).items():
         *path, last = name.split(".")
         owner = module
         for step in path:
             owner = getattr(owner, step)
         present = getattr(owner, last, None)
-        if isinstance(present, torch.Tensor):
+        if isinstance(present, torch.Tensor) and present.device == saved.device:
             present.data = saved
         else:
             setattr(owner, last, saved)

@@ -1,24 +1,29 @@
 """Exports a module to one ONNX file, by torch.export if it can and by TorchScript otherwise."""
 
+from __future__ import annotations
+
+import inspect
 import tempfile
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Dict, NamedTuple
 
 import torch
 
 from runoff_worker.errors import WorkerError, cause_of, missing_module
 from runoff_worker.pytorch import torchscript
-from runoff_worker.pytorch.calls import CallForm, Named, dtype_name, flatten_result
+from runoff_worker.pytorch.calls import CallForm, FlatModule, Named, dtype_name
 
 ONNX_FILE = "model.onnx"
 # Protobuf stops at 2 GiB, and the graph needs room beside the weights.
 MAX_INLINE_BYTES = 2_000_000_000
 OLDEST_OPSET = 7
+# A Jetson's PyTorch may know only the exporter that traces.
+HAS_TORCH_EXPORT = "dynamo" in inspect.signature(torch.onnx.export).parameters
 
 # For an input or output, the name of each axis whose size is left open.
-Axes = dict[str, dict[int, str]]
+Axes = Dict[str, Dict[int, str]]
 
 
 class Subject(NamedTuple):
@@ -35,25 +40,6 @@ class Exported(NamedTuple):
     warnings: list[str]
     error: str = ""
     missing_module: str = ""
-
-
-class FlatModule(torch.nn.Module):
-    """Takes and returns plain tensors, so that both exporters see the worker's order and names."""
-
-    def __init__(self, subject: Subject) -> None:
-        super().__init__()
-        self.model = subject.module
-        self.training = False
-        self._call = subject.call
-        self._copies = subject.writes_to_inputs
-
-    def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        args, kwargs = self._call.fill([x.clone() for x in inputs] if self._copies else inputs)
-        return tuple(flatten_result(self.model(*args, **kwargs)).values())
-
-    def train(self, mode: bool = True) -> "FlatModule":
-        """The model is in eval mode already, and an exported program refuses to be told again."""
-        return self
 
 
 def check_opset(opset: int | None) -> None:
@@ -78,7 +64,7 @@ def export_to_onnx(
     One for which `verify` raises has failed.
     """
     exporters = {"torch.export": _by_torch_export, "torchscript": _by_torchscript}
-    if isinstance(subject.module, torch.jit.ScriptModule):
+    if not HAS_TORCH_EXPORT or isinstance(subject.module, torch.jit.ScriptModule):
         del exporters["torch.export"]
     failures: dict[str, Exception] = {}
     best = Exported("", [])
@@ -127,7 +113,7 @@ def _by_torch_export(subject: Subject, opset: int | None, file: Path) -> int:
     # All inputs arrive in one parameter of `forward`.
     dynamic = (tuple(axes.get(name) for name in subject.inputs),) if axes else None
     program = torch.onnx.export(
-        FlatModule(subject),
+        FlatModule(subject.module, subject.call, subject.writes_to_inputs),
         _fresh_inputs(subject),
         input_names=[*subject.inputs],
         output_names=subject.output_names,
@@ -153,7 +139,7 @@ def _by_torch_export(subject: Subject, opset: int | None, file: Path) -> int:
 def _by_torchscript(subject: Subject, opset: int | None, file: Path) -> int:
     import onnx
 
-    module = FlatModule(subject)
+    module = FlatModule(subject.module, subject.call, subject.writes_to_inputs)
     if any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
         # The exporter's own tracer cannot step into scripted parts.
         module = torchscript.trace(module, _fresh_inputs(subject))
@@ -167,14 +153,14 @@ def _by_torchscript(subject: Subject, opset: int | None, file: Path) -> int:
             output_names=subject.output_names,
             opset_version=opset,
             dynamic_axes=subject.axes,
-            dynamo=False,
+            **({"dynamo": False} if HAS_TORCH_EXPORT else {}),
         )
-        model = onnx.load(Path(scattered) / ONNX_FILE)
+        model = onnx.load(str(Path(scattered) / ONNX_FILE))
     graph = model.graph
     _restore_unused_inputs(graph, subject.inputs, subject.axes or {})
     _check_names(subject, [x.name for x in graph.input], [y.name for y in graph.output])
     data_file = _data_file_name(sum(len(weight.raw_data) for weight in graph.initializer))
-    onnx.save(model, file, save_as_external_data=data_file is not None, location=data_file)
+    onnx.save(model, str(file), save_as_external_data=data_file is not None, location=data_file)
     return next(int(used.version) for used in model.opset_import if not used.domain)
 
 

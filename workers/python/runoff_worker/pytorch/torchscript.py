@@ -4,6 +4,8 @@ The modules that define them are the same in older versions. They are imported o
 their going would cost only TorchScript files.
 """
 
+from __future__ import annotations
+
 import collections
 import pickle
 import zipfile
@@ -13,16 +15,23 @@ from typing import Any
 import torch
 
 
-def load(file: str | Path) -> Any:
+def load(file: str | Path, device: Any = "cpu") -> Any:
     from torch.jit import _serialization
 
-    return _serialization.load(file, map_location="cpu").eval()
+    return _serialization.load(file, map_location=device).eval()
 
 
 def trace(module: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> Any:
     from torch.jit import _trace
 
     return _trace.trace(module, inputs, check_trace=False)
+
+
+def freeze(traced: Any) -> Any:
+    from torch.jit import _freeze
+
+    traced.training = False
+    return _freeze.freeze(traced)
 
 
 def traced_inputs(file: str | Path) -> tuple[Any, ...]:

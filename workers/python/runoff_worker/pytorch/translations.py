@@ -1,5 +1,7 @@
 """ONNX forms of operators that PyTorch's exporter lacks."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

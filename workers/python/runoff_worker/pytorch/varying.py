@@ -4,6 +4,8 @@ Both exporters may write the example's size into a graph that is declared dynami
 So the file is run at other sizes, and held against the module.
 """
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -13,8 +15,9 @@ import torch
 
 from runoff_worker.errors import WorkerError, cause_of, missing_module
 from runoff_worker.pytorch.calls import Named, flatten_result
-from runoff_worker.pytorch.shapes import ShapeSpec, is_picture, reshape_inputs, shape_text
+from runoff_worker.pytorch.shapes import is_picture, reshape_inputs
 from runoff_worker.pytorch.to_onnx import Axes, Exported, Subject, export_to_onnx
+from runoff_worker.shapes import ShapeSpec, shape_text
 
 # Of an output's largest value. A size that was written into the graph gives far more.
 TOLERANCE = 2e-3
@@ -31,10 +34,10 @@ def varying_axes(inputs: Named, *, pictures: bool, text: bool) -> Axes:
     axes: Axes = {}
     if pictures:
         sizes = {name: x.shape[2:] for name, x in inputs.items() if is_picture(x)}
-        axes |= {name: {2: "height", 3: "width"} for name in _like_the_first(sizes)}
+        axes.update({name: {2: "height", 3: "width"} for name in _like_the_first(sizes)})
     if text:
         sizes = {name: x.shape[1:] for name, x in inputs.items() if _is_text(name, x)}
-        axes |= {name: {1: "sequence"} for name in _like_the_first(sizes)}
+        axes.update({name: {1: "sequence"} for name in _like_the_first(sizes)})
     return axes
 
 
@@ -60,7 +63,7 @@ def export_varying(
         return attempt, axes
     fixed = export(subject)
     if not fixed.exporter:
-        return fixed, axes | _output_axes(probes)
+        return fixed, {**axes, **_output_axes(probes)}
     fixed = fixed._replace(missing_module=attempt.missing_module)
     return _noted(fixed, subject, axes, attempt.error), {}
 
@@ -83,12 +86,12 @@ def _probes(subject: Subject, axes: Axes) -> list[Probe]:
     }
     less = {dimension: size // 2 | 1 for dimension, size in own.items()}
     more = {dimension: (size + size // 16 | 1) + 1 for dimension, size in own.items()}
-    wide = less | {"width": more.get("width", 0), "sequence": SHORT_TEXT}
-    tall = less | {"height": more.get("height", 0)}
+    wide = {**less, "width": more.get("width", 0), "sequence": SHORT_TEXT}
+    tall = {**less, "height": more.get("height", 0)}
     probes = [_probe(subject, axes, sizes) for sizes in (wide, tall)]
     if "sequence" in own:
         try:
-            probes.append(_probe(subject, axes, less | {"sequence": more["sequence"]}))
+            probes.append(_probe(subject, axes, {**less, "sequence": more["sequence"]}))
         except (RuntimeError, IndexError, ValueError):
             # The example fills the model's table of positions.
             return probes
@@ -121,7 +124,7 @@ def _verify(probes: list[Probe], file: Path) -> None:
     for probe in probes:
         feed = {name: tensor.numpy() for name, tensor in probe.inputs.items()}
         results = session.run([*probe.outputs], feed)
-        for (name, wanted), got in zip(probe.outputs.items(), results, strict=True):
+        for (name, wanted), got in zip(probe.outputs.items(), results):
             if not _agree(torch.from_numpy(got), wanted):
                 shapes = ", ".join(shape_text(x.shape) for x in probe.inputs.values())
                 raise WorkerError(f'its "{name}" is wrong for {shapes}')
@@ -140,9 +143,9 @@ def _output_axes(probes: list[Probe]) -> Axes:
     axes: Axes = {}
     for name, first in probes[0].outputs.items():
         for probe in probes[1:]:
-            sizes = zip(first.shape, probe.outputs.get(name, first).shape, strict=False)
+            sizes = zip(first.shape, probe.outputs.get(name, first).shape)
             changed = {axis: f"{name}_{axis}" for axis, (a, b) in enumerate(sizes) if a != b}
-            axes[name] = axes.get(name, {}) | changed
+            axes[name] = {**axes.get(name, {}), **changed}
     return axes
 
 

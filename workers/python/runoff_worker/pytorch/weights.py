@@ -1,6 +1,9 @@
 """Where a module's weights come from when they are not pretrained: --weights, or a seed."""
 
+from __future__ import annotations
+
 import pickle
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,7 +11,7 @@ import torch
 
 from runoff_worker.errors import WorkerError, cause_of, missing_module, some_of
 from runoff_worker.pytorch.calls import Named
-from runoff_worker.pytorch.shapes import shape_text
+from runoff_worker.shapes import shape_text
 
 # Where training scripts put the state dict, with averaged weights first as timm has it.
 WRAPPER_KEYS = ["state_dict_ema", "model_ema", "state_dict", "model_state_dict", "model", "net"]
@@ -101,7 +104,9 @@ def _without_prefixes(state: Named, own: Named) -> Named:
     """Strips prefixes one by one, and keeps the stage at which most keys are the module's."""
     stages = [state]
     while prefix := _common_prefix(stages[-1]):
-        stages.append({key.removeprefix(prefix): value for key, value in stages[-1].items()})
+        stages.append(
+            {re.sub(f"^{re.escape(prefix)}", "", key): value for key, value in stages[-1].items()}
+        )
     return max(stages, key=lambda stage: len(stage.keys() & own.keys()))
 
 

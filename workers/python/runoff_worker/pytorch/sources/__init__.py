@@ -1,5 +1,7 @@
 """Builds a module and its example inputs from each kind of PyTorch source."""
 
+from __future__ import annotations
+
 import contextlib
 import importlib
 import random
@@ -9,8 +11,8 @@ import torch
 
 from runoff_worker.channel import Message
 from runoff_worker.dependencies import Dependencies
-from runoff_worker.pytorch.shapes import ShapeSpec
 from runoff_worker.pytorch.sources.built import Built, Source
+from runoff_worker.shapes import ShapeSpec
 
 SEED = 0
 

@@ -1,5 +1,7 @@
 """What a source's builder is given and what it returns."""
 
+from __future__ import annotations
+
 import dataclasses
 import difflib
 from collections.abc import Iterable
@@ -9,9 +11,9 @@ import torch
 
 from runoff_worker.dependencies import Dependencies
 from runoff_worker.errors import WorkerError, cause_of
-from runoff_worker.pytorch.shapes import ShapeSpec
 from runoff_worker.pytorch.sources.processing import Processing
 from runoff_worker.pytorch.weights import make_seeded_weights_realistic
+from runoff_worker.shapes import ShapeSpec
 
 # Changing one of these may bring pretrained weights within reach.
 DOWNLOAD_VARIABLES = [

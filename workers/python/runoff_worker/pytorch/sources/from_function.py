@@ -1,10 +1,12 @@
 """file.py:function, which returns a module and its example inputs."""
 
+from __future__ import annotations
+
 import importlib
 import os
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -75,15 +77,16 @@ def _function(module: ModuleType, name: str) -> Any:
 
 
 def _interpret(returned: Any, function: str) -> Built:
-    match returned:
-        case (torch.nn.Module() as module, Mapping() as kwargs):
-            return Built(module, kwargs=dict(kwargs), own_example=True)
-        case (torch.nn.Module() as module, tuple() | list() as args):
-            return Built(module, tuple(args), own_example=True)
-        case (torch.nn.Module() as module, tuple() | list() as args, Mapping() as kwargs):
-            return Built(module, tuple(args), dict(kwargs), own_example=True)
-        case (torch.nn.Module() as module, torch.Tensor() as first, *rest):
-            return Built(module, (first, *rest), own_example=True)
+    if isinstance(returned, Sequence) and len(returned) > 1:
+        module, first, *rest = returned
+        if isinstance(module, torch.nn.Module):
+            if isinstance(first, torch.Tensor):
+                return Built(module, (first, *rest), own_example=True)
+            if isinstance(first, Mapping) and not rest:
+                return Built(module, kwargs=dict(first), own_example=True)
+            kwargs, *surplus = rest or [{}]
+            if isinstance(first, (tuple, list)) and isinstance(kwargs, Mapping) and not surplus:
+                return Built(module, tuple(first), dict(kwargs), own_example=True)
     raise WorkerError(
         f"{function}() returned a {type(returned).__name__}, but must return a torch.nn.Module and "
         "its example inputs, as in `return model, (torch.randn(1, 3, 224, 224),)`"
@@ -94,6 +97,6 @@ def _place_of(error: BaseException, root: Path) -> str:
     """The last line of the user's own code that the error passed through."""
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)
-        if file.is_relative_to(root) and is_local(file):
+        if root in file.parents and is_local(file):
             return f" at {file.relative_to(root)}:{frame.lineno}"
     return ""

@@ -1,5 +1,7 @@
 """A .pt2 file, as torch.export.save writes it."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import torch

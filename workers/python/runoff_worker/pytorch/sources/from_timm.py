@@ -1,5 +1,7 @@
 """timm:NAME."""
 
+from __future__ import annotations
+
 import functools
 from pathlib import Path
 

@@ -1,12 +1,14 @@
 """A TorchScript file, as torch.jit.save writes it."""
 
+from __future__ import annotations
+
 import torch
 
 from runoff_worker.errors import WorkerError, cause_of
 from runoff_worker.pytorch import torchscript
 from runoff_worker.pytorch.calls import Named
-from runoff_worker.pytorch.shapes import ShapeSpec
 from runoff_worker.pytorch.sources.built import Built, Source
+from runoff_worker.shapes import ShapeSpec
 
 
 def build(source: Source) -> Built:

@@ -1,5 +1,7 @@
 """torchvision:NAME, or torchvision:NAME.WEIGHTS for other weights than the default."""
 
+from __future__ import annotations
+
 import functools
 import http.client
 import inspect

@@ -1,5 +1,7 @@
 """hf:REPO, for a repository that holds a transformers model. None of its own code is run."""
 
+from __future__ import annotations
+
 import inspect
 from typing import Any
 
@@ -91,7 +93,7 @@ def _examples(module: torch.nn.Module, parameters: set[str]) -> Named:
     is_dual = hasattr(config, "vision_config") and {"input_ids", "pixel_values"} <= parameters
     inputs: Named = {}
     if main == "input_ids" or is_dual:
-        inputs |= _text_inputs(getattr(config, "text_config", config), parameters)
+        inputs.update(_text_inputs(getattr(config, "text_config", config), parameters))
     if main == "pixel_values" or is_dual:
         inputs["pixel_values"] = _image(
             getattr(config, "vision_config", getattr(config, "encoder", config))

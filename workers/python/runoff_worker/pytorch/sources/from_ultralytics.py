@@ -1,5 +1,7 @@
 """An Ultralytics checkpoint (.pt) or architecture (.yaml), through the user's own package."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import torch

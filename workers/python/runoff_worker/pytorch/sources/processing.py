@@ -1,5 +1,7 @@
 """The processing that a library states for its model, as runoff's settings."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,7 +20,7 @@ class Processing:
 
     def set(self, **settings: Any) -> None:
         for key, value in settings.items():
-            values = value if isinstance(value, list | tuple) else [value]
+            values = value if isinstance(value, (list, tuple)) else [value]
             self.settings[key] = [str(x).lower() if isinstance(x, bool) else str(x) for x in values]
 
     def set_filter(self, name: str) -> None:

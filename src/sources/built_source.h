@@ -1,4 +1,4 @@
-// A PyTorch source's files: from the cache if they are there, else by building and exporting it.
+// The files of a source that needs Python: from the cache, or else by building and exporting it.
 #pragma once
 
 #include "sources/export_job.h"
@@ -7,7 +7,7 @@
 
 namespace runoff {
 
-ModelFiles resolve_torch_source(const Origin& origin, const SourceRequest& request,
+ModelFiles resolve_built_source(const Origin& origin, const SourceRequest& request,
                                 const BuildPlan& plan, Progress& progress);
 
 }  // namespace runoff

@@ -1,4 +1,4 @@
-// Starts the Python code that is built into the binary.
+// The workers' Python and C# code, which is built into the binary.
 #pragma once
 
 #include <string>
@@ -10,8 +10,11 @@ namespace runoff {
 // The command that runs `job` ("serve" or "export") in `python`. Unpacks the code into `scratch`,
 // which must outlive the process, unless it is already there.
 os::Command python_worker_command(const Path& python, const std::string& job, const Path& scratch);
+// Returns the project's file.
+Path unpack_dotnet_worker(const Path& folder);
 
-// Changes whenever the code does.
+// Each changes whenever that code does.
 std::string python_worker_sha256();
+std::string dotnet_worker_sha256();
 
 }  // namespace runoff

@@ -22,6 +22,7 @@ Path cache_workshop();
 // Moves `finished` to `entry`, unless another run got there first. Deletes the entries beside it,
 // and the remains of killed runs, that have long been out of use.
 void add_to_cache(const Path& finished, const Path& entry);
+void delete_unused_in(const Path& parent, std::chrono::hours age);
 void mark_as_used(const Path& entry);
 bool is_older_than(const Path& path, std::chrono::hours age);
 

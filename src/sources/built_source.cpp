@@ -1,9 +1,10 @@
-#include "sources/torch_source.h"
+#include "sources/built_source.h"
 
 #include "base/sha256.h"
 #include "os/environment.h"
-#include "sources/cache_folder.h"
-#include "worker/python_worker.h"
+#include "runtimes/cache_folder.h"
+#include "runtimes/catalog.h"
+#include "worker/embedded_workers.h"
 
 namespace runoff {
 namespace {
@@ -19,7 +20,7 @@ class Fingerprint {
 };
 
 bool is_saved_program(SourceKind kind) {
-  return kind == SourceKind::pt2 || kind == SourceKind::torchscript;
+  return kind == SourceKind::pt2 || kind == SourceKind::torchscript || form_of(kind) != Form::torch;
 }
 
 bool is_self_contained(const Origin& origin) {
@@ -27,8 +28,18 @@ bool is_self_contained(const Origin& origin) {
          (origin.kind == SourceKind::ultralytics && Path(origin.name).extension() == ".pt");
 }
 
-// The torch contestant finds its Python in the same way, so it can read what is built here.
-Environment torch_environment(const Origin& origin, const Path& env) {
+// The contestant finds its Python in the same way, so it can read what is built here.
+Environment environment_for(const Origin& origin, const Path& env) {
+  if (form_of(origin.kind) != Form::torch) {
+    const RuntimeFacts& runtime = find_runtime(builder_name(origin.kind));
+    if (std::optional<Environment> environment =
+            find_python_with(std::string(runtime.module), env)) {
+      return *environment;
+    }
+    throw InputError("it needs {}, which is not installed{}; run `{}`", runtime.name,
+                     env.empty() ? "" : " in " + env.string(),
+                     install_command(std::string(runtime.packages), env));
+  }
   if (std::optional<Environment> environment = find_python_with("torch", env)) {
     return *environment;
   }
@@ -55,8 +66,9 @@ void check_weights(const Origin& origin, const Path& weights) {
 std::string request_sha256(const Origin& origin, const SourceRequest& request) {
   Fingerprint print;
   print.add(builder_name(origin.kind));
-  const bool is_file = Path(origin.name).is_absolute() && os::is_file(origin.name);
-  print.add(is_file ? os::file_sha256(origin.name) : origin.name);
+  const bool is_file = Path(origin.name).is_absolute() &&
+                       (os::is_file(origin.name) || origin.kind == SourceKind::tensorflow);
+  print.add(is_file ? content_sha256(origin.name) : origin.name);
   print.add(origin.part);
   print.add(request.weights.empty() ? "" : os::file_sha256(request.weights));
   for (const ShapeSpec& spec : request.shapes) {
@@ -79,7 +91,8 @@ std::string cache_key(const std::string& request_sha256, const Origin& origin,
   print.add(os::variable("PYTHONPATH"));
   std::error_code ignored;
   print.add(std::filesystem::canonical(environment.python, ignored).string());
-  for (const char* package : {"torch", "onnx", "onnxscript", "onnx-ir"}) {
+  for (const char* package : {"torch", "onnx", "onnxscript", "onnx-ir", "tensorflow",
+                              "tensorflow-cpu", "keras", "tf2onnx"}) {
     print.add(environment.package_version(package));
   }
   // These find other files by their own place and by the working folder.
@@ -106,42 +119,55 @@ std::vector<ValueInfo> value_infos(const std::vector<BuiltValue>& values,
   return infos;
 }
 
-ModelFiles files_of(const Build& build, const std::string& request_sha256) {
+ModelFiles built_files(const Build& build, const std::string& request_sha256) {
   const BuildRecord& record = build.record;
   Fingerprint identity;
   identity.add(request_sha256);
   identity.add(record.weights_sha256);
-  for (const auto& [file, content_sha256] : record.dependencies.files) {
-    identity.add(content_sha256);
+  for (const auto& [file, hash] : record.dependencies.files) {
+    identity.add(hash);
   }
   const Path example = build.folder / built_example_file;
   return {.onnx = record.exporter.empty() ? Path() : build.folder / built_onnx_file,
-          .torch = TorchForm{.file = build.folder / built_torch_file,
-                             .sha256 = identity.finish(),
-                             .inputs = value_infos(record.inputs, record.open_axes),
-                             .outputs = value_infos(record.outputs, record.open_axes),
-                             .precision = record.precision,
-                             .example = os::is_file(example) ? example : Path(),
-                             .seeded_weights = record.seeded_weights,
-                             .exporter = record.exporter,
-                             .export_error = record.export_error},
+          .original = Original{.file = build.folder / built_torch_file,
+                               .sha256 = identity.finish(),
+                               .inputs = value_infos(record.inputs, record.open_axes),
+                               .outputs = value_infos(record.outputs, record.open_axes),
+                               .precision = record.precision,
+                               .example = os::is_file(example) ? example : Path(),
+                               .seeded_weights = record.seeded_weights,
+                               .exporter = record.exporter,
+                               .export_error = record.export_error},
           .warnings = record.warnings,
           .processing = {.settings = record.settings,
                          .tokenizer = os::read_text_or_empty(build.folder / built_tokenizer_file),
                          .warnings = record.processing_warnings}};
 }
 
+// TensorFlow and LiteRT read the user's own files.
+ModelFiles files_of(const Origin& origin, const Build& build, const std::string& request_sha256) {
+  ModelFiles files = built_files(build, request_sha256);
+  if (const Form form = form_of(origin.kind); form != Form::torch) {
+    files.original->form = form;
+    files.original->file = origin.name;
+    files.original->sha256 = content_sha256(origin.name);
+    const Path litert = form == Form::litert ? Path(origin.name) : build.folder / built_litert_file;
+    files.litert = os::is_file(litert) ? litert : Path();
+  }
+  return files;
+}
+
 }  // namespace
 
-ModelFiles resolve_torch_source(const Origin& origin, const SourceRequest& request,
+ModelFiles resolve_built_source(const Origin& origin, const SourceRequest& request,
                                 const BuildPlan& plan, Progress& progress) {
   check_weights(origin, request.weights);
-  const Environment environment = torch_environment(origin, request.env);
+  const Environment environment = environment_for(origin, request.env);
   progress.step("looking for an earlier export", std::nullopt);
   const std::string asked = request_sha256(origin, request);
   const BuildCache cache(cache_key(asked, origin, request.opset, plan, environment), environment);
   if (const std::optional<Build> build = cache.find()) {
-    return files_of(*build, asked);
+    return files_of(origin, *build, asked);
   }
   const os::TemporaryFolder scratch(cache_workshop());
   const Build build = run_export_job(origin, request, plan, environment, scratch.path(), progress);
@@ -149,7 +175,7 @@ ModelFiles resolve_torch_source(const Origin& origin, const SourceRequest& reque
   if (request_sha256(origin, request) != asked) {
     throw InputError("it or its weights changed during the export; try again on a copy");
   }
-  return files_of(cache.store(build), asked);
+  return files_of(origin, cache.store(build), asked);
 }
 
 }  // namespace runoff

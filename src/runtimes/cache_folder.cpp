@@ -1,4 +1,4 @@
-#include "sources/cache_folder.h"
+#include "runtimes/cache_folder.h"
 
 #include "os/environment.h"
 
@@ -24,15 +24,6 @@ void make_folder(const Path& folder) {
   }
 }
 
-void delete_unused_in(const Path& parent) {
-  std::error_code ignored;
-  for (const Path& folder : os::list_folder(parent)) {
-    if (is_older_than(folder, longest_use)) {
-      fs::remove_all(folder, ignored);
-    }
-  }
-}
-
 }  // namespace
 
 Path cache_folder() {
@@ -54,8 +45,17 @@ void add_to_cache(const Path& finished, const Path& entry) {
     fail_to_make(entry, error);
   }
   mark_as_used(entry);
-  delete_unused_in(entry.parent_path());
-  delete_unused_in(cache_workshop());
+  delete_unused_in(entry.parent_path(), longest_use);
+  delete_unused_in(cache_workshop(), longest_use);
+}
+
+void delete_unused_in(const Path& parent, std::chrono::hours age) {
+  std::error_code ignored;
+  for (const Path& folder : os::list_folder(parent)) {
+    if (is_older_than(folder, age)) {
+      fs::remove_all(folder, ignored);
+    }
+  }
 }
 
 void mark_as_used(const Path& entry) {
