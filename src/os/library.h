@@ -28,6 +28,8 @@ class Library {
 
 // Loads it if it can, so that others find it by its name. An empty path is passed over.
 void try_to_load(const Path& path);
+// By its file's name, without a folder.
+bool is_loaded(const std::string& library);
 // The file in `folder` that holds the library called `name` ("onnxruntime"), whatever its version
 // suffix; empty if there is none.
 Path find_library_in(const Path& folder, const std::string& name);

@@ -82,6 +82,12 @@ void add_runtime_cautions(const Contestant& row, std::vector<std::string>& cauti
         "{} gave up compiling {}, which ran eagerly; TORCH_LOGS=recompiles,graph_breaks shows why.",
         row.name, counted(most["eager_fallbacks"], "function")));
   }
+  if (const auto copies = row.settings.find("copies");
+      copies != row.settings.end() && row.device != "cpu") {
+    cautions.push_back(
+        text("The model time of {} includes copying {}; compare it with --boundary end-to-end.",
+             row.name, copies->second));
+  }
   if (!throttling.empty()) {
     cautions.push_back(
         text("The GPU was throttled ({}) while {} ran; `nvidia-smi --lock-gpu-clocks` steadies it.",

@@ -45,9 +45,15 @@ void add_clashes(Checkup& checkup) {
 // A PyTorch source is built in the environment that has PyTorch, so its packages must be there.
 Capability examine_torch_source(const std::string& name, const std::string& package,
                                 const std::optional<Environment>& environment) {
+  // Before 2.5 it exports only by tracing, which needs no onnxscript.
+  const std::vector<std::string> release =
+      split(environment ? environment->package_version("torch") : "", '.');
+  const bool only_traces = release.size() > 1 && std::pair(parse_integer(release[0]).value_or(0),
+                                                           parse_integer(release[1]).value_or(0)) <
+                                                     std::pair<int64_t, int64_t>(2, 5);
   std::vector<std::string> missing;
   for (const std::string& needed :
-       std::vector<std::string>{"torch", "onnx", "onnxscript", package}) {
+       std::vector<std::string>{"torch", "onnx", only_traces ? "onnx" : "onnxscript", package}) {
     if ((!environment || environment->package_version(needed).empty()) &&
         std::ranges::count(missing, needed) == 0) {
       missing.push_back(needed);
@@ -110,6 +116,11 @@ Checkup examine_machine(bool thorough, Progress& progress) {
     }
   }
   add_clashes(checkup);
+  if (checkup.machine.wsl) {
+    checkup.warnings.emplace_back(
+        "On Windows itself, TensorFlow has no GPU after 2.10, and torch.compile on a GPU needs "
+        "triton-windows.");
+  }
   checkup.unverified = {
       "every row on a GPU or an NPU, tensorrt among them (CUDA is tested on a simulated device)",
       "mlnet and onnxruntime-csharp (their worker is tested as native,via=dotnet)",

@@ -29,7 +29,8 @@ Path file_for(const RuntimeFacts& runtime, const ModelFiles& files) {
 
 std::string identity_of(const ModelFiles& files, Form form) {
   if (form != Form::onnx) {
-    return files.original->sha256;
+    // Each build has its own folder, and knows more of what it depends on than the hash does.
+    return files.original->sha256 + files.original->file.string();
   }
   std::string hashes = os::file_sha256(files.onnx);
   for (const auto& [location, path] : read_model(files).data_files) {
@@ -115,8 +116,7 @@ ModelFiles Field::own_files(Entry& entry, Contestant& row) {
                       .for_real_inputs = subject_.source.for_real_inputs},
                      progress_);
   const Model model = read_model(files);
-  entry.model_precision =
-      files.onnx.empty() ? files.original->precision : survey_model(model).precision;
+  entry.model_precision = survey_of(files, model).precision;
   for (const auto& [location, path] : model.data_files) {
     row.model_data_sha256[location] = os::file_sha256(path);
   }
@@ -204,11 +204,18 @@ std::unique_ptr<LiveWorker> Field::start_from_cache(Entry entry, Contestant& row
       progress_.step("compiling for " + row.name, std::nullopt);
     }
   }
-  std::unique_ptr<LiveWorker> worker = start_worker(entry);
+  const double start_s = os::now_s();
+  std::unique_ptr<LiveWorker> worker;
+  try {
+    worker = start_worker(entry);
+  } catch (const Error&) {
+    compiling_s_ += os::now_s() - start_s;
+    throw;
+  }
   if (!worker->has_compiled()) {
     return worker;
   }
-  compiling_s_ += worker->cold_start().total_ms() / 1e3;
+  compiling_s_ += os::now_s() - start_s;
   if (!row.disk_mb) {
     row.compiling_start = worker->cold_start();
     row.compiled_earlier = false;

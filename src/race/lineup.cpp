@@ -12,7 +12,7 @@
 namespace runoff {
 namespace {
 
-using Names = std::vector<std::string>;
+using SpecTexts = std::vector<std::string>;
 
 Path library_of(const char* runtime) {
   const RuntimeFacts& facts = find_runtime(runtime);
@@ -32,7 +32,7 @@ bool has_form(const ModelFiles& files, Form form) {
 }  // namespace
 
 std::vector<RuntimeSpec> default_specs(const ModelFiles& files) {
-  Names names{"native", "onnxruntime", "openvino"};
+  SpecTexts names{"native", "onnxruntime", "openvino"};
   if (!files.original || files.original->form == Form::torch) {
     names.emplace_back("torch");
   } else {
@@ -45,7 +45,7 @@ std::vector<RuntimeSpec> default_specs(const ModelFiles& files) {
 }
 
 std::vector<RuntimeSpec> accelerator_specs(const ModelFiles& files) {
-  Names names;
+  SpecTexts names;
   const auto add = [&](bool wanted, const std::string& name) {
     if (wanted) {
       names.push_back(name);
@@ -65,9 +65,9 @@ std::vector<RuntimeSpec> accelerator_specs(const ModelFiles& files) {
 }
 
 std::vector<RuntimeSpec> slow_specs(const ModelFiles& files) {
-  Names names;
+  SpecTexts names;
   const bool is_onnx = has_form(files, Form::onnx);
-  for (const std::string& device : cuda::has_gpu() ? Names{"cpu", "cuda"} : Names{"cpu"}) {
+  for (const std::string& device : cuda::has_gpu() ? SpecTexts{"cpu", "cuda"} : SpecTexts{"cpu"}) {
     const auto add = [&](bool wanted, const std::string& name) {
       if (wanted) {
         names.push_back(text("{},device={}", name, device));

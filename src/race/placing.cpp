@@ -60,6 +60,15 @@ void find_placements(Field& field, std::vector<Seat>& seats, const PlacedSample&
 void record_placement(Placement placement, Contestant& row, std::vector<std::string>& warnings) {
   const bool all_on_cpu = placement.count_on("cpu") == placement.count();
   row.placement = std::move(placement);
+  if (row.runtime == "onnxruntime" && row.options.contains("mode")) {
+    if (row.placement->count_on("tensorrt") == 0) {
+      throw UnavailableError("its TensorRT provider took no node; leave out mode=");
+    }
+    if (const int64_t left = row.placement->count_on("cuda"); left > 0) {
+      warnings.push_back(
+          text("{} leaves {} to the CUDA provider.", row.name, counted(left, "node")));
+    }
+  }
   const std::string fallback = row.cpu_fallback();
   if (fallback.empty()) {
     return;
@@ -68,9 +77,8 @@ void record_placement(Placement placement, Contestant& row, std::vector<std::str
     throw UnavailableError(fallback);
   }
   warnings.push_back(
-      text("{} falls back to the CPU: {}. Each change of device may copy tensors; `runoff profile` "
-           "shows what they cost.",
-           row.name, fallback));
+      text("{} falls back to the CPU: {}. Each change of device may copy tensors{}.", row.name,
+           fallback, row.runtime == "command" ? "; `runoff profile` shows what they cost" : ""));
 }
 
 }  // namespace runoff

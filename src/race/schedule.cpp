@@ -135,10 +135,11 @@ class Scheduler {
                                              : 1 + static_cast<int64_t>(lead_in_s / lane.call_s);
   }
 
-  // With one round, which is the least that a heat can have. In turns the rounds of two rows lie
-  // far apart, and cannot stand in for heats.
+  // A heat has one round at least. In turns it has the usual number, and the rounds of two rows lie
+  // too far apart to stand in for heats.
   bool heat_fits() {
-    return sum_over_lanes(&Lane::setup_s) + round_s() <= left_s() ||
+    const double rounds = takes_turns() ? usual_rounds : 1;
+    return sum_over_lanes(&Lane::setup_s) + rounds * round_s() <= left_s() ||
            (takes_turns() && heats_ < static_cast<int64_t>(least_heats));
   }
 

@@ -92,6 +92,15 @@ Model read_model(const ModelFiles& files) {
   return model;
 }
 
+Survey survey_of(const ModelFiles& files, const Model& model) {
+  Survey survey = files.onnx.empty() ? Survey() : survey_model(model);
+  // A conversion widens the weights of a .tflite file, but does not bring their digits back.
+  if (files.onnx.empty() || (files.original && files.original->form == Form::litert)) {
+    survey.precision = files.original->precision;
+  }
+  return survey;
+}
+
 Subject read_subject(const SubjectOptions& options, const Path& env, Progress& progress) {
   Subject subject{.source = source_request(options)};
   subject.source.env = env;
@@ -102,11 +111,7 @@ Subject read_subject(const SubjectOptions& options, const Path& env, Progress& p
   }
   Settings& settings = subject.source.settings;
   settings.insert(settings.begin(), options.raced_settings.begin(), options.raced_settings.end());
-  if (subject.files.onnx.empty()) {
-    subject.survey.precision = subject.files.original->precision;
-  } else {
-    subject.survey = survey_model(subject.model);
-  }
+  subject.survey = survey_of(subject.files, subject.model);
   return subject;
 }
 

@@ -42,6 +42,7 @@ Settings users_settings(const SubjectOptions& options);
 SourceRequest source_request(const SubjectOptions& options);
 // With its source's processing in its metadata. Just the signature, if the export failed.
 Model read_model(const ModelFiles& files);
+Survey survey_of(const ModelFiles& files, const Model& model);
 // All but its workload.
 Subject read_subject(const SubjectOptions& options, const Path& env, Progress& progress);
 // Tells `progress` what was assumed about the inputs.

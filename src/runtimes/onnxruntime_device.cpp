@@ -59,6 +59,25 @@ std::string append_provider(const Api& api, const char* name, const Settings& wa
   }
 }
 
+// Without one, the provider builds its engine in the first call, and again for each wider shape.
+void add_profile(const std::vector<InputSignature>& inputs, Settings& settings) {
+  std::map<std::string, std::vector<std::string>> lists;
+  for (const InputSignature& input : inputs) {
+    if (!input.max_shape.empty()) {
+      Shape middle = input.max_shape;
+      for (size_t axis = 0; axis < middle.size(); ++axis) {
+        middle[axis] = (middle[axis] + input.min_shape.at(axis) + 1) / 2;
+      }
+      lists["min"].push_back(input.name + ":" + shape_text(input.min_shape));
+      lists["opt"].push_back(input.name + ":" + shape_text(middle));
+      lists["max"].push_back(input.name + ":" + shape_text(input.max_shape));
+    }
+  }
+  for (const auto& [bound, list] : lists) {
+    settings[text("trt_profile_{}_shapes", bound)] = join(list, ",");
+  }
+}
+
 bool allows_tf32(const LoadOptions& options) {
   return options.precision == "tf32" || options.precision == "default";
 }
@@ -210,6 +229,9 @@ void Accelerator::add_tensorrt(const LoadOptions& options, Options* settings, In
     effect.compiled = os::list_folder(folder).empty();
     wanted.insert({{"trt_engine_cache_enable", "1"}, {"trt_engine_cache_path", folder.string()}});
   }
+  if (!options.fixed_shapes) {
+    add_profile(options.inputs, wanted);
+  }
   add_users(options, "tensorrt.", wanted);
   const std::string account =
       append_provider<TensorRtOptions, CreateTensorRTProviderOptions, UpdateTensorRTProviderOptions,
@@ -218,8 +240,14 @@ void Accelerator::add_tensorrt(const LoadOptions& options, Options* settings, In
                       ReleaseTensorRTProviderOptions>(api_, "TensorRT", wanted, settings);
   // It has no option for TF32.
   effect.precision = is_tf32_banned() ? "" : "tf32";
-  for (const char* precision : {"fp16", "bf16", "int8"}) {
-    if (contains(account, text(";trt_{}_enable=1;", precision))) {
+  // From TensorRT 11 on, it takes these options and ignores them.
+  const bool converts = std::ranges::any_of(std::array{8, 9, 10}, [](int major) {
+    return os::is_loaded(text("libnvinfer.so.{}", major));
+  });
+  for (const std::string precision : {"fp16", "bf16", "int8"}) {
+    // The two came with the same GPUs.
+    const bool has_type = precision != "bf16" || gpu_->has_tf32();
+    if (converts && has_type && contains(account, text(";trt_{}_enable=1;", precision))) {
       effect.precision = precision;
     }
   }
@@ -237,7 +265,7 @@ void Accelerator::add_directml(Options* settings, InEffect& effect) {
                            api_.function<GetErrorMessage>()(failure));
   }
   effect.settings["provider"] = "DmlExecutionProvider";
-  effect.settings["outputs"] = "copied to the host in each call";
+  effect.settings["copies"] = "its outputs to the host";
 }
 
 std::unique_ptr<Call> Accelerator::bind(Session* session, TensorSet inputs,

@@ -71,6 +71,8 @@ Properties properties_for(const LoadOptions& options) {
   }
   if (options.device == "cpu") {
     add_cpu_properties(options, properties);
+  } else if (options.for_placement) {
+    properties["PERF_COUNT"] = "YES";
   }
   // Left alone, a plugin picks bf16 or f16 wherever it has them. An NPU has nothing higher.
   if (options.precision != "default" && device_kind(options.device) != "npu") {
@@ -160,8 +162,11 @@ class OpenVino : public Runtime {
     return twin.record(inputs, request);
   }
 
-  // The counters list the nodes even when they are off, and before any call.
-  Placement placement(const TensorSet& /*inputs*/, const Path& /*folder*/) override {
+  // Only the CPU's counters list the nodes when they are off, and before any call.
+  Placement placement(const TensorSet& inputs, const Path& /*folder*/) override {
+    if (options_.device != "cpu") {
+      bind(inputs)->run();
+    }
     return ov::placement_of(counters(), options_.device);
   }
 
@@ -193,8 +198,9 @@ class OpenVino : public Runtime {
       effect.precision = "fp16";
     }
     effect.settings["gpu"] = name;
-    effect.settings["tensors"] = context_ ? "in host memory that the device shares"
-                                          : "copied to the device and back in each call";
+    if (!context_) {
+      effect.settings["copies"] = "its tensors to the device and back";
+    }
   }
 
   // On a GPU or an NPU it is a copy, in memory that the device reads without another.

@@ -69,6 +69,7 @@ Launch launch_for(const RuntimeSpec& spec, const Path& scratch, Progress& progre
     }
     os::Command command = python_worker_command(environment->python, "serve", scratch);
     command.arguments.push_back(spec.runtime);
+    command.variables["RUNOFF_SCRATCH"] = scratch.string();
     return {command, environment->python};
   }
   const Path program =

@@ -19,6 +19,8 @@ MODELS = {
     "vit": (dict(SMALL, image_size=64), IMAGE),
     "swin": (SWIN, IMAGE),
 }
+# The tracing exporter lacks an operator of the decoders' masks.
+EXPORTS = [(name, True) for name in MODELS] + [(name, False) for name in ("bert", "vit", "swin")]
 
 
 class Hidden(torch.nn.Module):
@@ -33,12 +35,11 @@ class Hidden(torch.nn.Module):
 def methods_of(path, *options):
     command = [PROFILER, path, "runs=1", *options]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    return Counter(line[34:].split()[0] for line in lines[3:-3])
+    return Counter(line.split()[-7] for line in lines[3:-3])
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("dynamo", [True, False])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(("name", "dynamo"), EXPORTS)
 def test_an_export_is_fused_and_passes_parity(runoff, tmp_path, name, dynamo):
     transformers = importlib.import_module("transformers")
     sizes, example = MODELS[name]

@@ -20,7 +20,8 @@ def shared_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def use_shared_cache(runoff, shared_cache):
-    runoff.variables["RUNOFF_CACHE"] = str(shared_cache)
+    # Inductor keeps its precompiled headers among the temporary files.
+    runoff.variables |= dict.fromkeys(("RUNOFF_CACHE", "TMPDIR"), str(shared_cache))
 
 
 @pytest.fixture(scope="session")

@@ -36,3 +36,8 @@ converter.representative_dataset = lambda: (
     for _ in range(100)
 )
 (folder / "int8.tflite").write_bytes(converter.convert())
+
+converter = tf.lite.TFLiteConverter.from_saved_model(str(folder / "saved"))
+converter.optimizations = [tf.lite.Optimize.DEFAULT]
+converter.target_spec.supported_types = [tf.float16]
+(folder / "fp16.tflite").write_bytes(converter.convert())

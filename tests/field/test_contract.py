@@ -69,18 +69,19 @@ def test_an_npu_is_right_at_the_precision_that_it_has(race, subject):
 @pytest.mark.parametrize("spec", ONNX_ON_CUDA + TORCH)
 def test_its_clock_stops_after_the_gpu(race, tmp_path, spec):
     size = 8192
-    nodes = "p = MatMul(x, x) y = ReduceMax <keepdims = 0> (p)"
-    graph = f"(float[{size}, {size}] x) => (float y) {{ {nodes} }}"
+    nodes = "p = MatMul(x, x) y = ReduceMax (p)"
+    graph = f"(float[{size}, {size}] x) => (float[1, 1] y) {{ {nodes} }}"
     model = save_graph(tmp_path / "square.onnx", graph, {})
     if spec in TORCH:
         (tmp_path / "square.py").write_text(
             "import torch\n"
-            "class Net(torch.nn.Module):\n    def forward(self, x): return (x @ x).max()\n"
+            "class Net(torch.nn.Module):\n"
+            "    def forward(self, x): return (x @ x).max()[None, None]\n"
             f"def build(): return Net(), torch.ones({size}, {size})\n"
         )
         model = f"{tmp_path}/square.py:build"
     np.save(tmp_path / "x.npy", np.ones((size, size), np.float32))
-    np.save(tmp_path / "y.npy", np.float32(size))
+    np.save(tmp_path / "y.npy", np.float32([[size]]))
     row = race(
         spec, "cuda", "-i", tmp_path / "x.npy", "--expected", tmp_path / "y.npy", model=model
     )

@@ -35,7 +35,8 @@ def test_a_quantised_file_stands_in_for_floats_and_may_not_win(runoff, subject, 
 
 
 def test_a_litert_winner_runs_from_its_result_only_on_trust(runoff, forms):
-    race_alone(runoff, forms / "net.tflite", "litert")
+    result = race_alone(runoff, forms / "fp16.tflite", "litert")
+    assert (result["workload"]["precision"], result["verdict"]["winner"]) == ("fp16", "litert")
     assert "--trust" in runoff("run", "alone.json").stderr
     done = runoff("run", "alone.json", "--trust", "-o", "out.npz")
     assert done.returncode == 0, done.stderr

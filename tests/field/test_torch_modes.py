@@ -21,13 +21,14 @@ def build():
 """
 
 
-def test_compiling_counts_in_the_cold_start_beside_the_cached_one(runoff, subject):
+def test_compiling_counts_in_the_cold_start_beside_the_cached_one(runoff, subject, shared_cache):
     row = race_alone(runoff, subject.torch, "torch,mode=aoti,threads=1", *subject.same_shapes)[
         "row"
     ]
     assert (row["name"], row["settings"]["mode"]) == ("torch-1t-aoti", "aoti")
     assert row["cached_start_ms"] == pytest.approx(sum(row["heats"][0]["cold_start"].values()))
     assert row["cold_start"]["load_ms"] != row["heats"][0]["cold_start"]["load_ms"]
+    assert not list(shared_cache.glob("aotinductor_*"))
     done = runoff("run", "alone.json", "--trust", *subject.same_shapes[:2], "-o", "out.npz")
     assert done.returncode == 0, done.stderr
     right = np.load(subject.same_shapes[3])["scores"]

@@ -158,5 +158,13 @@ TEST(Placement, ACpuKernelInAGpusProfileIsAFallback) {
   }));
 }
 
+TEST(Placement, ATensorRtRowMustHaveANodeOnTensorRt) {
+  Contestant row{.runtime = "onnxruntime", .device = "cuda", .options = {{"mode", "tensorrt"}}};
+  std::vector<std::string> warnings;
+  EXPECT_THROW(record_placement({{{"cuda", {{"Conv", 3}}}}}, row, warnings), UnavailableError);
+  record_placement({{{"cuda", {{"TopK", 2}}}, {"tensorrt", {{"Conv", 3}}}}}, row, warnings);
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("2 nodes to the CUDA provider")));
+}
+
 }  // namespace
 }  // namespace runoff

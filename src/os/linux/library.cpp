@@ -26,6 +26,10 @@ void try_to_load(const Path& path) {
   }
 }
 
+bool is_loaded(const std::string& library) {
+  return dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 Path find_library_in(const Path& folder, const std::string& name) {
   const std::string stem = "lib" + name + ".so";
   for (const Path& entry : list_folder(folder)) {

@@ -25,6 +25,10 @@ static class Adapter
         {
             throw new UnavailableException($"ML.NET has no column type for \"{half.Name}\", which is {half.Dtype}; use onnxruntime-csharp");
         }
+        if (request.Outputs.FirstOrDefault(output => output.Shape is null or []) is { } shapeless)
+        {
+            throw new UnavailableException($"ML.NET cannot return \"{shapeless.Name}\", which is a scalar or has no declared rank; use onnxruntime-csharp");
+        }
         var model = typeof(MlNetModel<,>).MakeGenericType(RowType("In", request.Inputs), RowType("Out", request.Outputs));
         return (IModel)Activator.CreateInstance(model, request)!;
     }

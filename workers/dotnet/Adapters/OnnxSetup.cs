@@ -32,7 +32,7 @@ sealed class OnnxSetup(LoadRequest request)
         var settings = new Reply { ["onnxruntime"] = Version(), ["provider"] = OnGpu ? "CUDAExecutionProvider" : "CPUExecutionProvider" };
         if (OnGpu)
         {
-            settings["tensors"] = "in managed arrays, so each call copies them to the GPU and back";
+            settings["copies"] = "its managed arrays to the GPU and back";
         }
         return new() { ["device"] = request.Device, ["precision"] = OnGpu && AllowsTf32 ? "tf32" : "", ["settings"] = settings };
     }

@@ -26,6 +26,7 @@ OPTIONS = ["min.NAME", "best.NAME", "max.NAME"]
 # Its own trt.nptype fails on NumPy 1.24 in 8.5.
 DTYPES = {"FLOAT": "float32", "HALF": "float16", "BOOL": "bool", "UINT8": "uint8"}
 DTYPES.update(INT8="int8", INT32="int32", INT64="int64")
+NARROWED = {("int32", "int64"), ("float32", "float64")}
 
 
 def version() -> str:
@@ -142,8 +143,9 @@ class EngineModel(LoadedModel):
         tensors = []
         for wanted in self._wanted:
             array = self._execution.outputs[wanted.name].read()
-            widened = (array.dtype.name, wanted.dtype) == ("int32", "int64")
-            tensors.append(to_tensor(wanted.name, array.astype("int64") if widened else array))
+            if (array.dtype.name, wanted.dtype) in NARROWED:
+                array = array.astype(wanted.dtype)
+            tensors.append(to_tensor(wanted.name, array))
         return tensors
 
     def placement(self, call: Call, request: ProfileRequest) -> Placement:

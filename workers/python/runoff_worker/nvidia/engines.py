@@ -15,7 +15,8 @@ from runoff_worker.runtime import LoadRequest, Options, Signature
 from runoff_worker.shapes import shape_text
 
 RELEASE = tuple(int(part) for part in trt.__version__.split(".")[:2])
-OLDEST_RELEASE = (8, 5)
+if RELEASE < (8, 5):
+    raise UnavailableError(f"version {trt.__version__} is too old; install 8.5 or later")
 # From the highest precision to the lowest: the builder's flag, and the oldest GPU that has it.
 PRECISION_FLAGS = {
     "tf32": ("TF32", (8, 0)),
@@ -37,8 +38,9 @@ class Log(trt.ILogger):
             self.errors.append(message)
 
     def require(self, outcome: Any, what: str) -> Any:
+        reasons = self.errors[:2]
+        self.errors.clear()
         if outcome is None or outcome is False:
-            reasons, self.errors = self.errors[:2], []
             raise WorkerError(
                 f"TensorRT could not {what}: {'; '.join(reasons) or 'no reason given'}"
             )
@@ -56,8 +58,6 @@ class Plan(NamedTuple):
 
 def plan_for(request: LoadRequest, options: Options, gpu: Gpu) -> Plan:
     """The file holds one line of facts, and then the engine."""
-    if RELEASE < OLDEST_RELEASE:
-        raise UnavailableError(f"TensorRT {trt.__version__} is too old; install 8.5 or later")
     trt.init_libnvinfer_plugins(LOG, "")
     file = artefacts.folder_for(request, trt.__version__, gpu.name(), gpu.capability()) / "engine"
     was_built = artefacts.make_once(file, lambda new: _build(request, options, gpu, new))
@@ -80,7 +80,7 @@ def _build(request: LoadRequest, options: Options, gpu: Gpu, file: Path) -> None
     parser = trt.OnnxParser(network, LOG)
     if not parser.parse_from_file(request.model):
         reasons = [parser.get_error(index).desc() for index in range(min(parser.num_errors, 2))]
-        raise WorkerError(f"TensorRT cannot read the model: {'; '.join(reasons)}")
+        raise WorkerError(f"TensorRT cannot read the model: {'; '.join(reasons or LOG.errors)}")
     _add_profile(builder, network, config, request, options)
     plan = LOG.require(builder.build_serialized_network(network, config), "build the engine")
     with file.open("wb") as stored:

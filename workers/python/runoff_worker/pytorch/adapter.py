@@ -99,6 +99,9 @@ class TorchModel(LoadedModel):
     def bind(self, inputs: list[RawTensor]) -> Call:
         tensors = [self._placed(_view_of(inputs[index])) for index in self._input_order]
         if self._compiled is not None:
+            shapes = [[x.shape for x in group] for group in (tensors, self._example)]
+            if self._compiled.trusts_shapes and shapes[0] != shapes[1]:
+                raise WorkerError("it was compiled for other shapes; race it with these")
             return functools.partial(self._compiled.function, *tensors)
         if self._description.writes_to_inputs:
             return lambda: self._run([tensor.clone() for tensor in tensors])

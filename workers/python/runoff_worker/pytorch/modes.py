@@ -7,6 +7,7 @@ import importlib.util
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
@@ -32,6 +33,8 @@ class Compiled(NamedTuple):
     settings: dict[str, str]
     was_cold: bool = False
     counters: Callable[[], dict[str, int]] = dict
+    # It would read past the end of an input of another shape.
+    trusts_shapes: bool = False
 
 
 class Autocast(torch.nn.Module):
@@ -54,7 +57,8 @@ def made_up(value: Signature) -> torch.Tensor:
     dtype = getattr(torch, value.dtype)
     is_index = not dtype.is_floating_point and "mask" not in value.name
     make = torch.rand if dtype.is_floating_point else torch.zeros if is_index else torch.ones
-    return make(value.sizes, dtype=dtype)
+    # An axis whose size is 1 would be compiled as a constant.
+    return make(value.max_shape or value.sizes, dtype=dtype)
 
 
 def compile_in(mode: str, job: Job) -> Compiled:
@@ -96,21 +100,24 @@ def _script(job: Job) -> Compiled:
     return Compiled(function, {"freezing": str(job.freezing).lower()})
 
 
-def _prepare_inductor(job: Job) -> tuple[Path, dict[str, str]]:
+def _prepare_inductor(job: Job, product: str) -> tuple[Path, dict[str, str]]:
     gpu = torch.cuda.get_device_name(job.device) if job.device.type == "cuda" else ""
     # The thread count is written into the generated code.
     folder = artefacts.folder_for(job.request, torch.__version__, gpu, torch.get_num_threads())
+    # What an interrupted run left would shorten the cold start.
+    if not (folder / product).exists():
+        shutil.rmtree(folder / "inductor", ignore_errors=True)
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
     config: Any = importlib.import_module("torch._inductor.config")
     if hasattr(config, "freezing"):
         config.freezing = job.freezing
     # A pool of compiling processes would live on, and count as the row's memory and CPUs.
     config.compile_threads = 1
-    return folder, {"freezing": str(getattr(config, "freezing", False)).lower()}
+    return folder / product, {"freezing": str(getattr(config, "freezing", False)).lower()}
 
 
 def _compile(job: Job) -> Compiled:
-    folder, settings = _prepare_inductor(job)
+    marker, settings = _prepare_inductor(job, "done")
     counts = importlib.import_module("torch._dynamo.utils").counters
     function = torch.compile(job.module, dynamic=not job.request.fixed_shapes)
     function(*job.example)
@@ -131,11 +138,11 @@ def _compile(job: Job) -> Compiled:
             "eager_fallbacks": counts["frames"]["total"] - counts["frames"]["ok"],
         }
 
-    return Compiled(function, settings, artefacts.make_once(folder / "done", Path.touch), counters)
+    return Compiled(function, settings, artefacts.make_once(marker, Path.touch), counters)
 
 
 def _aoti(job: Job) -> Compiled:
-    folder, settings = _prepare_inductor(job)
+    package, settings = _prepare_inductor(job, "model.pt2")
     inductor = importlib.import_module("torch._inductor")
     if not hasattr(inductor, "aoti_load_package"):
         raise UnavailableError(f"mode=aoti needs torch 2.6 or later, not {torch.__version__}")
@@ -144,18 +151,11 @@ def _aoti(job: Job) -> Compiled:
         program = torch.export.export(job.module, job.example, dynamic_shapes=_open_axes(job))
         inductor.aoti_compile_and_package(program, package_path=str(file))
 
-    was_cold = artefacts.make_once(folder / "model.pt2", write)
-    package = inductor.aoti_load_package(str(folder / "model.pt2"))
-
-    def function(*inputs: torch.Tensor) -> Any:
-        # Compiled code trusts its inputs' sizes, and would read past their end.
-        if job.request.fixed_shapes and any(
-            x.shape != y.shape for x, y in zip(inputs, job.example)
-        ):
-            raise WorkerError("mode=aoti was compiled for other shapes; race it with these")
-        return package(*inputs)
-
-    return Compiled(function, settings, was_cold)
+    was_cold = artefacts.make_once(package, write)
+    # It unpacks itself there, and a worker that is killed cannot clean up.
+    os.environ["TMPDIR"] = os.environ.get("RUNOFF_SCRATCH") or tempfile.gettempdir()
+    function = inductor.aoti_load_package(str(package))
+    return Compiled(function, settings, was_cold, trusts_shapes=job.request.fixed_shapes)
 
 
 def _open_axes(job: Job) -> Any:

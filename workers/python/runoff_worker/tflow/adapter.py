@@ -58,7 +58,8 @@ class TensorFlowModel(LoadedModel):
         if request.fixed_shapes:
             shapes = self._mapping.own_shapes()
             inputs = [value._replace(shape=shapes[value.name]) for value in inputs]
-        self._traced = self._function.trace(inputs, xla=mode == "xla")
+        if mode == "xla" or inputs != self._function.inputs:
+            self._traced = self._function.trace(inputs, xla=mode == "xla")
         self._concrete = self._traced.get_concrete_function()
 
         precision = functions.precision_of(self._traced)
