@@ -162,7 +162,7 @@ def test_bench_says_who_was_ruled_out_and_by_what(runoff):
         (("--rate", "nan"), "above 0"),
         (("--request-timeout", "5"), "with its unit"),
         (("-r", "remote"), "url="),
-        (("-r", "native,via=grpc"), "only http"),
+        (("-r", "native,via=grpc"), "takes http"),
     ],
 )
 def test_a_bad_option_names_its_cure(runoff, arguments, words):

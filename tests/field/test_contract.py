@@ -5,7 +5,7 @@
 A row on a GPU or an NPU, or one that needs NuGet, is skipped with the reason if it is unavailable.
 """
 
-from ctypes.util import find_library
+import ctypes
 
 import numpy as np
 import pytest
@@ -23,14 +23,20 @@ ROWS += [(spec, "cuda") for spec in ONNX_ON_CUDA + TORCH + TENSORFLOW]
 ROWS += [("onnxruntime", "dml"), ("openvino", "gpu")]
 # No GPU multiplies FP32 matrices faster.
 MOST_FLOPS_PER_MS = 500e9
-needs_driver = pytest.mark.skipif(not find_library("cuda"), reason="there is no NVIDIA driver")
+
+
+def has_nvidia_gpu():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
 
 
 @pytest.fixture
 def race(runoff, subject, request):
     def run(spec, device, *arguments, model=None):
-        if device == "cuda" and not find_library("cuda") and spec not in ("torch", "tensorflow"):
-            pytest.skip("there is no NVIDIA driver")
+        if device == "cuda" and not has_nvidia_gpu() and spec not in ("torch", "tensorflow"):
+            pytest.skip("there is no NVIDIA GPU")
         full = f"{spec},device={device},threads=1"
         if "dotnet" in spec:
             request.getfixturevalue("dotnet")
@@ -65,7 +71,7 @@ def test_an_npu_is_right_at_the_precision_that_it_has(race, subject):
     assert (row["status"], row["device"], row["precision"]) == ("ok", "npu", "fp16")
 
 
-@needs_driver
+@pytest.mark.skipif(not has_nvidia_gpu(), reason="there is no NVIDIA GPU")
 @pytest.mark.parametrize("spec", ONNX_ON_CUDA + TORCH)
 def test_its_clock_stops_after_the_gpu(race, tmp_path, spec):
     size = 8192
