@@ -24,7 +24,7 @@ def test_only_outermost_operators_count_and_the_warmup_does_not(tmp_path):
     for call in calls:
         assert [timed.step.op_type for timed in call.steps] == types
         assert sum(timed.time_ns for timed in call.steps) <= call.call_ns
-    assert recording.placement_reply(calls[0]) == {"devices": {"cpu": dict.fromkeys(types, 1)}}
+    assert recording.placement_in(calls[0]) == {"cpu": dict.fromkeys(types, 1)}
     assert not list(tmp_path.iterdir())
 
 
