@@ -60,9 +60,9 @@ int give_text(char* target, size_t size, const char* words) {
   return 0;
 }
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr): the device's addresses are the host's.
+// The device's addresses are the host's.
 void* at(unsigned long long address) {
-  return reinterpret_cast<void*>(address);
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace
