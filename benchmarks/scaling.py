@@ -3,12 +3,13 @@
 .venv/bin/python benchmarks/scaling.py
 """
 
+import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import onnx
-from harness import bench, print_heading, print_row
+from harness import RUNOFF, Result, output_of, print_heading, print_row
 from onnx import helper, numpy_helper
 
 WIDTH = 16
@@ -62,21 +63,28 @@ def long_graph(path: Path, count: int) -> Path:
     return save(path, nodes, weights, [1, 4, WIDTH])
 
 
+def native_alone(model: Path) -> Result:
+    """Its parity is not judged, since a peer would take far more time and memory."""
+    options = ("-rnative", "--reference=native", "--threads=2", "--runs=3", "--warmup=0")
+    result = json.loads(output_of(RUNOFF, "bench", model, *options, "--json", "-"))
+    row: Result = result["contestants"][0]
+    return row
+
+
 def main() -> None:
-    alone = ("-rnative", "--reference", "native", "--threads", 2, "--time", 1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.onnx"
         print_heading("Nodes", "Cold start ms", "µs a node")
         for count in (12_500, 25_000, 50_000, 100_000):
-            cold_ms = bench(long_graph(path, count), *alone)["contestants"][0]["cold_start_ms"]
+            cold_ms = native_alone(long_graph(path, count))["cold_start_ms"]
             print_row(count, f"{cold_ms:.0f}", f"{1e3 * cold_ms / count:.1f}")
         print()
         print_heading("Tokens", "Peak MB", "MB that the scores would take")
         for tokens in (4096, 8192, 16384, 32768):
-            result = bench(save(path, attention_block(0), [], [1, tokens, 64]), *alone)
+            row = native_alone(save(path, attention_block(0), [], [1, tokens, 64]))
             print_row(
                 tokens,
-                f"{result['contestants'][0]['peak_rss_mb']:.0f}",
+                f"{row['peak_rss_mb']:.0f}",
                 f"{4 * tokens**2 / 1e6:.0f}",
             )
 

@@ -57,11 +57,12 @@ void add_runtime_notes(const Contestant& row, std::vector<std::string>& notes) {
     }
   }
   if (sums.contains("garbage_collections")) {
+    const double pause_ms = sums["garbage_pause_us"] / 1e3;
     notes.push_back(
-        text("{} had {} in {}, which paused it for {}.", row.name,
+        text("{} had {} in {}{}.", row.name,
              counted(convert<int64_t>(sums["garbage_collections"]), "garbage collection"),
              counted(convert<int64_t>(sums["calls"]), "call"),
-             format_duration_ms(sums["garbage_pause_us"] / 1e3)));
+             pause_ms > 0 ? ", which paused it for " + format_duration_ms(pause_ms) : ""));
   }
 }
 
