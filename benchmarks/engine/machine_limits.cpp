@@ -35,12 +35,13 @@ double weight_rate(const Simd& simd, engine::ThreadPool& pool, int64_t rows, int
     pool.run(pool.threads(), [&](int64_t task, int) {
       float* own = all + task * floats;
       for (int repeat = 0; repeat < repeats; ++repeat) {
-        (streams ? simd.multiply_streams : simd.multiply)({.sources = sources.data(),
-                       .rows = rows,
-                       .depth = depth,
-                       .weights = own,
-                       .columns = columns,
-                       .epilogue = {own + weights, columns, streams ? row.data() : nullptr}});
+        (streams ? simd.multiply_streams : simd.multiply)(
+            {.sources = sources.data(),
+             .rows = rows,
+             .depth = depth,
+             .weights = own,
+             .columns = columns,
+             .epilogue = {own + weights, columns, streams ? row.data() : nullptr}});
       }
     });
     const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
@@ -61,7 +62,8 @@ Limits measure_limits(const std::string& instruction_set, int threads) {
   constexpr int repeats = 5000;
   const int64_t columns = simd.panel_columns;
   return {2 * rows * weight_rate(simd, pool, rows, cached_floats / columns, repeats),
-          sizeof(float) * weight_rate(simd, pool, 1, uncached_floats / threads / columns / streamed_panels, 1)};
+          sizeof(float) *
+              weight_rate(simd, pool, 1, uncached_floats / threads / columns / streamed_panels, 1)};
 }
 
 }  // namespace runoff::benchmarks

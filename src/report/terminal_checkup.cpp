@@ -32,7 +32,8 @@ std::string capability_table(const std::string& heading, const std::vector<Capab
       table.add({{row.name}, {row.untried ? "untried" : "missing", Tone::doubtful}}, {row.detail});
       continue;
     }
-    std::vector<Cell> cells = {{row.name}, {row.version.empty() ? "ready" : split(row.version, '-')[0], Tone::good}};
+    std::vector<Cell> cells = {
+        {row.name}, {row.version.empty() ? "ready" : split(row.version, '-')[0], Tone::good}};
     for (const Label& ability : abilities) {
       cells.push_back(ability_cell(row, ability.first));
     }

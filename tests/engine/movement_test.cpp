@@ -63,8 +63,7 @@ TEST(Copies, TransposeMatchesTheReference) {
     // Moving only axes of size 1 takes no copy.
     Shape shape = random_shape(network);
     std::ranges::replace(shape, 1, 2);
-    network.output(network.node("Transpose", {random_image(network, shape)},
-                                {{"perm", order}}));
+    network.output(network.node("Transpose", {random_image(network, shape)}, {{"perm", order}}));
   });
 }
 
