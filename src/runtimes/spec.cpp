@@ -88,8 +88,7 @@ void apply(const std::string& key, const std::string& value, RuntimeSpec& spec) 
   } else {
     throw InputError(
         "unknown key \"{}\"; the keys are name, device, precision, threads, mode, model, env, "
-        "exec, "
-        "via, url, token_env and opt.KEY",
+        "exec, via, url, token_env and opt.KEY",
         key);
   }
 }
@@ -200,7 +199,7 @@ std::vector<RuntimeSpec> parse_runtime_specs(const std::vector<std::string>& spe
     RuntimeSpec& row = parsed.emplace_back(parse_runtime_spec(spec));
     const std::string wanted = row.name;
     for (int copy = 2; !names.insert(row.name).second; ++copy) {
-      if (row.is_named) {
+      if (row.is_named && wanted != default_name(row)) {
         throw InputError("two contestants are named \"{}\"; give each its own name=", wanted);
       }
       row.name = text("{}-{}", wanted, copy);

@@ -133,5 +133,10 @@ TEST_F(Discovery, TheInstallCommandMakesAnEnvironmentIfThereIsNone) {
   EXPECT_EQ(install_command("thing", "my env"), "'my env/bin/python' -m pip install thing");
 }
 
+TEST(RuntimeSpec, ARowThatSpellsOutItsDefaultNameMayEnterTwice) {
+  EXPECT_EQ(parse_runtime_specs({"native", "native,name=native"})[1].name, "native-2");
+  EXPECT_EQ(parse_runtime_specs({"tensorrt", "tensorrt"})[1].name, "tensorrt-2");
+}
+
 }  // namespace
 }  // namespace runoff
