@@ -14,6 +14,14 @@ constexpr size_t most_chunk_samples = 4096;
 
 }  // namespace
 
+void free_shared_devices(std::vector<Seat>& seats, const std::vector<Contestant>& rows) {
+  for (size_t index = 0; index < rows.size(); ++index) {
+    if (rows[index].takes_turns) {
+      seats[index].worker.reset();
+    }
+  }
+}
+
 Collector::Collector(const Subject& subject, Field& field, std::vector<Seat>& seats,
                      std::vector<Contestant>& rows, Coverage coverage, Progress& progress)
     : subject_(subject),
@@ -131,11 +139,7 @@ Testimony Collector::ask_in_turn(size_t index, bool as_reference) {
       throw;
     }
   }
-  for (size_t other = 0; other < rows_.size(); ++other) {
-    if (rows_[other].takes_turns) {
-      seats_[other].worker.reset();
-    }
-  }
+  free_shared_devices(seats_, rows_);
   return ask_row(index, as_reference);
 }
 

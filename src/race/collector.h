@@ -14,6 +14,9 @@ struct Seat {
   std::unique_ptr<LiveWorker> worker;
 };
 
+// Ends the workers of the rows that take turns on their device. `seats` parallels `rows`.
+void free_shared_devices(std::vector<Seat>& seats, const std::vector<Contestant>& rows);
+
 struct Testimony {
   // For the current chunk. Empty if the runtime did not run; its row then says why.
   Answers answers;

@@ -27,10 +27,8 @@ RealTrack::RealTrack(Field& field, const Stock& timed, std::vector<Seat>& seats,
 
 std::unique_ptr<Runner> RealTrack::start(size_t row) {
   std::unique_ptr<LiveWorker> worker = std::move(seats_[row].worker);
-  for (size_t other = 0; rows_[row].takes_turns && other < seats_.size(); ++other) {
-    if (rows_[other].takes_turns) {
-      seats_[other].worker.reset();
-    }
+  if (rows_[row].takes_turns) {
+    free_shared_devices(seats_, rows_);
   }
   if (!worker) {
     worker = field_.start(*seats_[row].entry, rows_[row]);

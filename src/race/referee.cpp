@@ -262,11 +262,9 @@ class Referee {
              rows_[witness].name, result_.method.reference);
     if (reference_.defines_model() || !find_runtime(rows_[witness].runtime).can_be_found() ||
         !find_runtime(rows_[other].runtime).can_be_found()) {
-      result_.warnings.push_back(text("{}, so suspect {}.", finding,
-                                      subject_.files.original && !reference_.runtime().empty() &&
-                                              find_runtime(reference_.runtime()).form != Form::onnx
-                                          ? "the export"
-                                          : "the reference"));
+      result_.warnings.push_back(text(
+          "{}, so suspect {}.", finding,
+          subject_.files.original && reference_.is_original() ? "the export" : "the reference"));
       return;
     }
     result_.warnings.push_back(

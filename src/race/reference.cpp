@@ -57,8 +57,8 @@ Testimony Reference::testimony() {
   return testimony;
 }
 
-bool Reference::defines_model() const {
-  return named_ || expected_ || (!runtime_.empty() && find_runtime(runtime_).form != Form::onnx);
+bool Reference::is_original() const {
+  return !runtime_.empty() && find_runtime(runtime_).form != Form::onnx;
 }
 
 bool Reference::use_row(size_t index) {

@@ -19,7 +19,9 @@ class Reference {
   // Empty for the expected outputs, and if there is no testimony.
   const std::string& runtime() const { return runtime_; }
   // What the user named, expects or wrote defines the model. An ONNX runtime only stands in.
-  bool defines_model() const;
+  bool defines_model() const { return named_ || expected_ || is_original(); }
+  // Whether it runs the model in another form than ONNX.
+  bool is_original() const;
 
   // False if that row did not run.
   bool use_row(size_t index);
