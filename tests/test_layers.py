@@ -18,6 +18,7 @@ LINES = [
     "workload",
     "worker",
     "sources",
+    "training",
     "result stats",
     "report race",
     "serve suite",

@@ -1,8 +1,8 @@
-/* runoff's C interface: open a model or the result of a race, and run it.
+/* runoff's C interface: open a model or the result of a race and run it, or train one.
  *
  * Every function may be called from any thread, and many may run one session at once. None throws
  * or aborts. Text is UTF-8. Later releases only add functions, constants and fields at the end of
- * runoff_options.
+ * runoff_options and runoff_training.
  */
 #ifndef RUNOFF_RUNOFF_H
 #define RUNOFF_RUNOFF_H
@@ -30,7 +30,9 @@ enum {
   /* The runtime or device is not on this machine. */
   RUNOFF_UNAVAILABLE = 3,
   RUNOFF_OUT_OF_MEMORY = 4,
-  RUNOFF_FAILED = 5
+  RUNOFF_FAILED = 5,
+  /* The caller asked training to stop. */
+  RUNOFF_STOPPED = 6
 };
 
 /* The numbers are ONNX's. */
@@ -84,6 +86,35 @@ typedef struct runoff_options {
 #define RUNOFF_DEFAULT_OPTIONS \
   { sizeof(runoff_options), NULL, NULL, 0 }
 
+/* A cell of a row, or an option. */
+typedef struct runoff_pair {
+  const char* name;
+  const char* value;
+} runoff_pair;
+
+/* Start from RUNOFF_DEFAULT_TRAINING. */
+typedef struct runoff_training {
+  size_t size;
+  /* A CSV table, a folder of class folders or an .npz. If NULL, `x` and `y` have a row for each
+   * example. */
+  const char* data;
+  const runoff_tensor* x;
+  const runoff_tensor* y;
+  /* The .onnx file to write. */
+  const char* output;
+  /* Those of `runoff train`, without their dashes. A flag has the value "true". */
+  const runoff_pair* options;
+  size_t option_count;
+  /* Optional. Called on the caller's thread, with the seconds left or -1. If it returns other than
+   * 0, training stops and leaves a checkpoint. */
+  int32_t (*progress)(void* context, const char* line, double left_s);
+  void* context;
+} runoff_training;
+
+#define RUNOFF_DEFAULT_TRAINING \
+  { sizeof(runoff_training), NULL, NULL, NULL, NULL, NULL, 0, NULL, NULL }
+
+typedef struct runoff_report runoff_report;
 typedef struct runoff_session runoff_session;
 typedef struct runoff_outputs runoff_outputs;
 
@@ -115,6 +146,10 @@ RUNOFF_API runoff_status runoff_run(runoff_session* session, const runoff_tensor
  * of one channel. */
 RUNOFF_API runoff_status runoff_predict(runoff_session* session, const runoff_tensor* item,
                                         runoff_outputs** outputs);
+/* For a model that runoff trained on a table: one raw row, by its columns' names, in any order and
+ * case. Other cells are passed over, and "" is a missing value. */
+RUNOFF_API runoff_status runoff_predict_row(runoff_session* session, const runoff_pair* cells,
+                                            size_t count, runoff_outputs** outputs);
 
 /* Valid until the outputs are freed. They are in the model's order, and NULL follows the last. */
 RUNOFF_API const runoff_tensor* runoff_outputs_at(const runoff_outputs* outputs, size_t index);
@@ -122,6 +157,13 @@ RUNOFF_API const runoff_tensor* runoff_outputs_at(const runoff_outputs* outputs,
 RUNOFF_API const char* runoff_outputs_prediction(const runoff_outputs* outputs);
 /* NULL is ignored. */
 RUNOFF_API void runoff_outputs_free(runoff_outputs* outputs);
+
+/* As `runoff train` does, in this process. The library of the engine alone lacks these four. */
+RUNOFF_API runoff_status runoff_train(const runoff_training* training, runoff_report** report);
+/* Valid until the report is freed. */
+RUNOFF_API const char* runoff_report_json(const runoff_report* report);
+RUNOFF_API const char* runoff_report_html(const runoff_report* report);
+RUNOFF_API void runoff_report_free(runoff_report* report);
 
 #ifdef __cplusplus
 }

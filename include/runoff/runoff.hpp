@@ -4,13 +4,17 @@
 #include <runoff/runoff.h>
 
 #include <initializer_list>
+#include <limits>
+#include <locale>
 #include <memory>
 #include <ranges>
 #include <span>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace runoff {
@@ -112,6 +116,48 @@ class Outputs {
   std::unique_ptr<runoff_outputs, void (*)(runoff_outputs*)> handle_;
 };
 
+// With all its digits, whatever the locale.
+inline std::string number_text(double number) {
+  std::ostringstream stream;
+  stream.imbue(std::locale::classic());
+  stream.precision(std::numeric_limits<double>::max_digits10);
+  stream << number;
+  return stream.str();
+}
+
+// A word, a number or a truth. By default, and for NaN, a missing value.
+// NOLINTBEGIN(google-explicit-constructor): rows are written as lists.
+struct Field {
+  Field() = default;
+  Field(std::string words) : text(std::move(words)) {}
+  Field(const char* words) : text(words) {}
+  template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
+  Field(Number number) {
+    if constexpr (std::is_same_v<Number, bool>) {
+      text = number ? "true" : "false";
+    } else if constexpr (std::is_integral_v<Number>) {
+      text = std::to_string(number);
+    } else {
+      text = number == number ? number_text(number) : "";  // NOLINT(misc-redundant-expression)
+    }
+  }
+
+  std::string text;
+};
+// NOLINTEND(google-explicit-constructor)
+
+using Row = std::vector<std::pair<std::string, Field>>;
+
+// They point into the row.
+inline std::vector<runoff_pair> pairs_of(const Row& row) {
+  std::vector<runoff_pair> pairs;
+  pairs.reserve(row.size());
+  for (const auto& [name, field] : row) {
+    pairs.push_back({name.c_str(), field.text.c_str()});
+  }
+  return pairs;
+}
+
 // As runoff_options has them.
 struct SessionOptions {
   std::string runtime = {};
@@ -170,6 +216,14 @@ class Session {
   Outputs predict(std::string_view content) const {
     const std::span bytes(reinterpret_cast<const uint8_t*>(content.data()), content.size());
     return predict(Input(bytes, {static_cast<int64_t>(bytes.size())}));
+  }
+
+  // For a model that was trained on a table: predict_row({{"age", 31}, {"city", "Oslo"}}).
+  Outputs predict_row(const Row& row) const {
+    const std::vector<runoff_pair> cells = pairs_of(row);
+    runoff_outputs* results = nullptr;
+    check(runoff_predict_row(handle_.get(), cells.data(), cells.size(), &results));
+    return Outputs(results);
   }
 
  private:

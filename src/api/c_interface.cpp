@@ -1,9 +1,8 @@
-// The functions of runoff.h. No exception leaves this file.
-#include <runoff/runoff.h>
-
+// The functions of runoff.h that open and run a session.
 #include <algorithm>
 #include <array>
 
+#include "api/boundary.h"
 #include "api/deployment.h"
 #include "os/environment.h"
 
@@ -28,50 +27,6 @@ namespace {
 
 // Of a fixed size, so that reporting a lack of memory needs none.
 thread_local std::array<char, 2048> last_error{};
-
-runoff_status fail(runoff_status status, std::string_view message) {
-  size_t kept = std::min(message.size(), last_error.size() - 1);
-  // A character is not cut in two.
-  while (kept > 0 && kept < message.size() &&
-         (static_cast<uint8_t>(message[kept]) & 0xC0U) == 0x80U) {
-    --kept;
-  }
-  *std::copy_n(message.begin(), kept, last_error.begin()) = '\0';
-  return status;
-}
-
-// `make` returns a unique_ptr to what the caller gets.
-template <class Handle, class Make>
-runoff_status hand_over(Handle** target, const Make& make) {
-  if (target == nullptr) {
-    return fail(RUNOFF_BAD_INPUT, "the last argument is NULL; give the address of a pointer");
-  }
-  *target = nullptr;
-  try {
-    *target = make().release();
-    return RUNOFF_OK;
-  } catch (const InputError& error) {
-    return fail(RUNOFF_BAD_INPUT, error.what());
-  } catch (const UnsupportedError& error) {
-    return fail(RUNOFF_UNSUPPORTED, error.what());
-  } catch (const UnavailableError& error) {
-    return fail(RUNOFF_UNAVAILABLE, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(RUNOFF_OUT_OF_MEMORY, "out of memory; try smaller inputs, or free outputs sooner");
-  } catch (const std::exception& error) {
-    return fail(RUNOFF_FAILED, error.what());
-  } catch (...) {
-    return fail(RUNOFF_FAILED, "the runtime failed without saying why");
-  }
-}
-
-template <class T>
-T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) {
-    throw InputError("{} is NULL", name);
-  }
-  return *pointer;
-}
 
 const Deployment& deployment_of(const runoff_session* session) {
   if (required(session, "the session").process != os::process_id()) {
@@ -121,30 +76,6 @@ std::vector<runoff_tensor> describe(const std::vector<ValueInfo>& values,
   return descriptions;
 }
 
-Tensor view_of(const runoff_tensor& given, const std::string& name) {
-  const auto dtype = static_cast<DType>(given.dtype);
-  if (!is_plain(dtype)) {
-    throw InputError("input \"{}\" has the unknown element type {}", name, given.dtype);
-  }
-  if (given.rank < 0 || static_cast<size_t>(given.rank) > max_rank ||
-      (given.rank > 0 && given.shape == nullptr)) {
-    throw InputError("input \"{}\" needs a rank from 0 to {}, and as many sizes", name, max_rank);
-  }
-  TensorType type{dtype, Shape(given.shape, given.shape + given.rank)};
-  if (type.byte_size() != given.bytes) {
-    throw InputError("input \"{}\" is {}, which takes {} bytes, but it has {}", name,
-                     type.describe(), type.byte_size(), given.bytes);
-  }
-  if (given.bytes == 0) {
-    return {dtype, type.shape};
-  }
-  if (given.data == nullptr || reinterpret_cast<uintptr_t>(given.data) % dtype_size(dtype) != 0) {
-    throw InputError("the data of input \"{}\" is NULL, or not aligned for {}", name,
-                     dtype_name(dtype));
-  }
-  return Tensor::view(std::move(type), given.data);
-}
-
 TensorSet named_inputs(const Signature& signature, const runoff_tensor* inputs, size_t count) {
   if (count > signature.inputs.size()) {
     throw InputError("{} were given, and the model takes {}",
@@ -176,6 +107,62 @@ const Item* item_at(const Owner* owner, std::vector<Item> Owner::*list, size_t i
 }
 
 }  // namespace
+
+runoff_status fail(runoff_status status, std::string_view message) {
+  size_t kept = std::min(message.size(), last_error.size() - 1);
+  // A character is not cut in two.
+  while (kept > 0 && kept < message.size() &&
+         (static_cast<uint8_t>(message[kept]) & 0xC0U) == 0x80U) {
+    --kept;
+  }
+  *std::copy_n(message.begin(), kept, last_error.begin()) = '\0';
+  return status;
+}
+
+runoff_status fail_with_current() {
+  try {
+    throw;
+  } catch (const InputError& error) {
+    return fail(RUNOFF_BAD_INPUT, error.what());
+  } catch (const UnsupportedError& error) {
+    return fail(RUNOFF_UNSUPPORTED, error.what());
+  } catch (const UnavailableError& error) {
+    return fail(RUNOFF_UNAVAILABLE, error.what());
+  } catch (const Interrupted&) {
+    return fail(RUNOFF_STOPPED, "training was stopped; the option resume goes on from there");
+  } catch (const std::bad_alloc&) {
+    return fail(RUNOFF_OUT_OF_MEMORY, "out of memory; try smaller inputs, or free outputs sooner");
+  } catch (const std::exception& error) {
+    return fail(RUNOFF_FAILED, error.what());
+  } catch (...) {
+    return fail(RUNOFF_FAILED, "the runtime failed without saying why");
+  }
+}
+
+Tensor view_of(const runoff_tensor& given, const std::string& name) {
+  const auto dtype = static_cast<DType>(given.dtype);
+  if (!is_plain(dtype)) {
+    throw InputError("input \"{}\" has the unknown element type {}", name, given.dtype);
+  }
+  if (given.rank < 0 || static_cast<size_t>(given.rank) > max_rank ||
+      (given.rank > 0 && given.shape == nullptr)) {
+    throw InputError("input \"{}\" needs a rank from 0 to {}, and as many sizes", name, max_rank);
+  }
+  TensorType type{dtype, Shape(given.shape, given.shape + given.rank)};
+  if (type.byte_size() != given.bytes) {
+    throw InputError("input \"{}\" is {}, which takes {} bytes, but it has {}", name,
+                     type.describe(), type.byte_size(), given.bytes);
+  }
+  if (given.bytes == 0) {
+    return {dtype, type.shape};
+  }
+  if (given.data == nullptr || reinterpret_cast<uintptr_t>(given.data) % dtype_size(dtype) != 0) {
+    throw InputError("the data of input \"{}\" is NULL, or not aligned for {}", name,
+                     dtype_name(dtype));
+  }
+  return Tensor::view(std::move(type), given.data);
+}
+
 }  // namespace runoff::api
 
 using namespace runoff::api;
@@ -239,6 +226,20 @@ runoff_status runoff_predict(runoff_session* session, const runoff_tensor* item,
     const Deployment& deployment = deployment_of(session);
     return publish(session,
                    deployment.predict(deployment, view_of(required(item, "the item"), "item")));
+  });
+}
+
+runoff_status runoff_predict_row(runoff_session* session, const runoff_pair* cells, size_t count,
+                                 runoff_outputs** outputs) {
+  return hand_over(outputs, [&] {
+    const Deployment& deployment = deployment_of(session);
+    RawRow row;
+    for (size_t index = 0; index < count; ++index) {
+      const runoff_pair& cell = (&required(cells, "the row"))[index];
+      row.names.emplace_back(&required(cell.name, "a cell's name"));
+      row.cells.emplace_back(cell.value == nullptr ? "" : cell.value);
+    }
+    return publish(session, deployment.predict_row(deployment, row));
   });
 }
 

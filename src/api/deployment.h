@@ -18,6 +18,11 @@ struct Answer {
 // Takes checked inputs in the model's order, from any thread.
 using Backend = std::function<Answer(TensorSet inputs)>;
 
+struct RawRow {
+  std::vector<std::string> names;
+  std::vector<std::string> cells;
+};
+
 struct Deployment {
   Signature signature;
   std::string runtime;
@@ -26,6 +31,7 @@ struct Deployment {
   Backend backend;
   // See runoff_predict.
   std::function<Answer(const Deployment&, const Tensor& item)> predict;
+  std::function<Answer(const Deployment&, const RawRow& row)> predict_row;
 
   Answer run(TensorSet inputs) const { return backend(signature.arrange(std::move(inputs))); }
 };

@@ -110,6 +110,7 @@ class Opener {
     const auto predictor = std::make_shared<Predictor>(
         resolve_processing(subject.model, subject.source.settings), inputs);
     deployment_.predict = std::bind_front(&Predictor::predict, predictor);
+    deployment_.predict_row = std::bind_front(&Predictor::predict_row, predictor);
   }
 
   LoadOptions load_options(const Subject& subject) const {

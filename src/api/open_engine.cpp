@@ -51,6 +51,9 @@ Deployment open_deployment(const OpenRequest& request) {
   deployment.predict = [](const Deployment&, const Tensor&) -> Answer {
     needs_whole_library("processing");
   };
+  deployment.predict_row = [](const Deployment&, const RawRow&) -> Answer {
+    needs_whole_library("rows by name");
+  };
   return deployment;
 }
 

@@ -68,4 +68,14 @@ Answer Predictor::predict(const Deployment& deployment, const Tensor& item) {
   return answer;
 }
 
+Answer Predictor::predict_row(const Deployment& deployment, const RawRow& row) const {
+  if (!rows_) {
+    throw InputError("the model names no columns, since runoff did not train it on a table");
+  }
+  const Prepared prepared{{{inputs_.at(0).name, rows_->encode(row.names, row.cells)}}};
+  Answer answer = deployment.run(prepared.inputs);
+  answer.prediction = row_prediction_json(processing_, prepared, answer.outputs);
+  return answer;
+}
+
 }  // namespace runoff::api

@@ -6,6 +6,7 @@
 #include "api/deployment.h"
 #include "workload/processing.h"
 #include "workload/sample.h"
+#include "workload/sheets/schema.h"
 
 namespace runoff::api {
 
@@ -13,9 +14,14 @@ namespace runoff::api {
 class Predictor {
  public:
   Predictor(Processing processing, std::vector<ValueInfo> inputs)
-      : processing_(std::move(processing)), inputs_(std::move(inputs)) {}
+      : processing_(std::move(processing)), inputs_(std::move(inputs)) {
+    if (processing_.table) {
+      rows_.emplace(processing_.table);
+    }
+  }
 
   Answer predict(const Deployment& deployment, const Tensor& item);
+  Answer predict_row(const Deployment& deployment, const RawRow& row) const;
 
  private:
   using Preparer = std::function<Prepared(const Tensor& item)>;
@@ -25,6 +31,7 @@ class Predictor {
 
   Processing processing_;
   std::vector<ValueInfo> inputs_;
+  std::optional<RowEncoder> rows_;
   std::mutex mutex_;
   Preparer preparer_;
 };

@@ -15,6 +15,7 @@ Command compare_command();
 Command export_command();
 Command run_command();
 Command serve_command();
+Command train_command();
 Command inspect_command();
 Command doctor_command();
 

@@ -78,10 +78,17 @@ Style style_of(std::FILE* stream) {
   return {terminal.colour, std::clamp(terminal.columns, narrowest_layout, widest_layout)};
 }
 
-void JsonTarget::require_writable() const {
-  if (!name.empty() && name != "-") {
-    os::require_writable(name);
+void JsonTarget::require_writable(const std::vector<std::string>& others) const {
+  if (name.empty() || name == "-") {
+    return;
   }
+  for (const std::string& other : others) {
+    if (!other.empty() && os::resolved(other) == os::resolved(name)) {
+      throw InputError(
+          "--json would overwrite {}, which this command also uses; choose another name", name);
+    }
+  }
+  os::require_writable(name);
 }
 
 void JsonTarget::publish(const std::function<std::string(const Style&)>& render,

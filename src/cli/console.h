@@ -44,7 +44,8 @@ struct JsonTarget {
   std::string name;
 
   // Before the work starts, so that none is lost to a bad path.
-  void require_writable() const;
+  // It may not be among the `others` that the command reads or writes.
+  void require_writable(const std::vector<std::string>& others = {}) const;
   // Prints the findings for people and writes the document. If that takes stdout, people read
   // stderr.
   void publish(const std::function<std::string(const Style&)>& render,

@@ -40,10 +40,10 @@ int dispatch(const std::vector<std::string>& arguments) {
     suite::run_agent(run_bench);
     return exit_done;
   }
-  const std::vector commands{bench_command(),    check_command(),   profile_command(),
-                             capacity_command(), suite_command(),   report_command(),
-                             compare_command(),  export_command(),  run_command(),
-                             serve_command(),    inspect_command(), doctor_command()};
+  const std::vector commands{
+      bench_command(),  check_command(),   profile_command(), capacity_command(), suite_command(),
+      report_command(), compare_command(), export_command(),  run_command(),      serve_command(),
+      train_command(),  inspect_command(), doctor_command()};
   if (arguments.size() > 1 && arguments[1] == "manual") {
     print(stdout, manual(commands, arguments.size() == 3 ? arguments[2] : ""));
     return exit_done;

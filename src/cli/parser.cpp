@@ -58,6 +58,21 @@ void Options::add_flag(const Option& option, bool& target) {
   app_.add_flag(option.names, target, option.help)->group(section_);
 }
 
+void Options::add_switch(const Option& option,
+                         const std::function<void(const std::string&)>& take) {
+  if (option.value_name.empty()) {
+    app_.add_flag_callback(
+            option.names, [take] { take("true"); }, option.help)
+        ->group(section_);
+    return;
+  }
+  const auto given = [take](const std::string& value) { take(value.empty() ? "true" : value); };
+  app_.add_option_function<std::string>(option.names, given, option.help)
+      ->type_name(option.value_name)
+      ->expected(0, 1)
+      ->group(section_);
+}
+
 void Options::add_repeatable(const Option& option, std::vector<std::string>& target) {
   add_repeatable(option, [&target](const std::string& value) { target.push_back(value); });
 }

@@ -34,6 +34,8 @@ class Options {
   void add(const Option& option, std::string& target);
   // An option that takes no value.
   void add_flag(const Option& option, bool& target);
+  // Given alone, its value is "true". It may have another if it names one.
+  void add_switch(const Option& option, const std::function<void(const std::string&)>& take);
   void add_repeatable(const Option& option, const std::function<void(const std::string&)>& take);
   void add_repeatable(const Option& option, std::vector<std::string>& target);
   void add_required(const Option& option, std::string& target);

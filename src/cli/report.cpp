@@ -5,6 +5,7 @@
 #include "cli/reports.h"
 #include "report/pages.h"
 #include "report/terminal.h"
+#include "report/training_page.h"
 
 namespace runoff::cli {
 namespace {
@@ -37,8 +38,24 @@ struct ReportCommand {
     return results;
   }
 
+  std::optional<Page> page_of_training() const {
+    if (paths.size() != 1 || !os::is_file(paths[0])) {
+      return std::nullopt;
+    }
+    const os::MappedFile file(paths[0]);
+    const std::string_view json = as_text(file.bytes());
+    return json.size() <= max_result_bytes && training::is_training_record(json)
+               ? std::optional(training_page(training::parse_record(json, paths[0]), false))
+               : std::nullopt;
+  }
+
   int run() const {
     reports.require_writable(paths);
+    if (const std::optional<Page> page = page_of_training()) {
+      reports.empty() ? print(stdout, to_terminal(*page, style_of(stdout)))
+                      : reports.write({*page});
+      return exit_done;
+    }
     const std::vector<StoredResult> results = read();
     const Style style = style_of(stdout);
     if (!reports.empty()) {

@@ -7,11 +7,6 @@
 namespace runoff::cli {
 namespace {
 
-Path resolved(const std::string& name) {
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(name), ignored);
-}
-
 void write_file(const Path& file, const std::string& content) {
   os::write_atomically(file, content);
   print(stderr, text("Wrote {}.\n", printable(file.string())));
@@ -52,7 +47,7 @@ void ReportTargets::require_writable(const std::vector<std::string>& others) con
   std::set<Path> taken;
   for (const std::string& other : others) {
     if (!other.empty() && other != "-") {
-      taken.insert(resolved(other));
+      taken.insert(os::resolved(other));
     }
   }
   if (!format_.empty()) {
@@ -63,7 +58,7 @@ void ReportTargets::require_writable(const std::vector<std::string>& others) con
     if (file == "-") {
       continue;
     }
-    if (!taken.insert(resolved(file)).second) {
+    if (!taken.insert(os::resolved(file)).second) {
       throw InputError("-o would overwrite {}, which this command also uses; choose another name",
                        file);
     }

@@ -12,6 +12,7 @@ void add_statistic_option(Options& options, Statistic& statistic);
 class ReportTargets {
  public:
   void add_option(Options& options);
+  void add_file(const std::string& file) { files_.push_back(file); }
   // --format and --charts.
   void add_more_options(Options& options);
 

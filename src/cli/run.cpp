@@ -5,6 +5,7 @@
 #include "cli/drawings.h"
 #include "formats/npy.h"
 #include "race/predict.h"
+#include "report/prediction_table.h"
 #include "report/predictions.h"
 #include "report/terminal.h"
 
@@ -16,6 +17,7 @@ constexpr const char* examples = R"(
   runoff run model.onnx --task detect -i street.jpg --json boxes.json
   runoff run yolov8n.pt -i photos/ -o drawn/
   runoff run result.json -i photos/             the winner of a race
+  runoff run trained.onnx -i new.csv -o predictions.csv
   runoff run model.onnx -i x.npy
   runoff run model.onnx -r openvino -i samples/ -o outputs.npz
   runoff run model.onnx -i ids=ids.npy -i mask=mask.npy -o outputs.npz)";
@@ -35,6 +37,10 @@ bool takes_arrays(const std::string& file) {
   return extension_of(file) == ".npz" || extension_of(file) == ".npy";
 }
 
+bool takes_table(const std::string& file) {
+  return extension_of(file) == ".csv";
+}
+
 // Before the work starts.
 void check_targets(RunCommand& command) {
   if (extension_of(command.output) == ".json" && command.json.name.empty()) {
@@ -45,13 +51,15 @@ void check_targets(RunCommand& command) {
   if (command.output.empty()) {
     return;
   }
-  if (!takes_arrays(command.output) && !takes_drawings(command.output)) {
+  if (!takes_arrays(command.output) && !takes_table(command.output) &&
+      !takes_drawings(command.output)) {
     throw InputError(
-        "-o takes a name that ends in .npz, .npy, .json, .png or .jpg, or a FOLDER/, not \"{}\"",
+        "-o takes a name that ends in .npz, .npy, .csv, .json, .png or .jpg, or a FOLDER/, not "
+        "\"{}\"",
         command.output);
   }
   protect_inputs("-o", command.output, command.prediction.subject, command.runtimes);
-  if (takes_arrays(command.output)) {
+  if (takes_arrays(command.output) || takes_table(command.output)) {
     os::require_writable(command.output);
   }
 }
@@ -98,12 +106,22 @@ class Publisher {
       throw InputError(
           "JSON holds predictions, which need --input and --task; -o FILE.npz holds the outputs");
     }
-    if (!takes_arrays(command.output) && takes_drawings(command.output)) {
+    // A regression on a table has nothing else to show.
+    if (takes_table(command.output) ||
+        (processing_.table && workload.has_data && !has_task() && command.output.empty())) {
+      table_.emplace(processing_, workload.corpus->is_raw());
+    } else if (!takes_arrays(command.output) && takes_drawings(command.output)) {
       drawings_.emplace(command.output, workload);
     }
   }
 
   void take(const Sample& sample, const TensorSet& outputs) {
+    if (table_) {
+      table_->add(sample, batch_of(sample.prepared), outputs);
+      if (command_.json.name.empty()) {
+        return;
+      }
+    }
     if (!has_task() || takes_arrays(command_.output)) {
       answers_.push_back(
           without_filling(outputs, std::ssize(sample.items), batch_of(sample.prepared)));
@@ -123,12 +141,21 @@ class Publisher {
 
   void finish() {
     progress_.clear();
+    if (table_ && command_.output.empty()) {
+      return print(stdout, table_->content());
+    }
+    if (table_) {
+      os::write_atomically(command_.output, table_->content());
+      print(stderr, text("Wrote {}.\n", printable(command_.output)));
+    }
     const TensorSet outputs = answers_.empty() ? TensorSet() : join_samples(answers_);
     if (takes_arrays(command_.output)) {
       write_arrays(command_.output, outputs);
     }
     command_.json.publish(
-        [&](const Style& style) { return has_task() ? "" : render_outputs(outputs, style); },
+        [&](const Style& style) {
+          return has_task() || table_ ? "" : render_outputs(outputs, style);
+        },
         [&] { return predictions_json(processing_, json_lines_); });
   }
 
@@ -151,6 +178,7 @@ class Publisher {
   ConsoleProgress& progress_;
   std::FILE* for_people_;
   std::optional<Drawings> drawings_;
+  std::optional<PredictionTable> table_;
   std::vector<TensorSet> answers_;
   std::vector<std::string> json_lines_;
 };
@@ -160,6 +188,8 @@ int run_model(RunCommand& command) {
     throw InputError("`run` takes one -r; `check` compares several runtimes");
   }
   command.prediction.runtime = command.runtimes.empty() ? "" : command.runtimes[0];
+  constexpr int64_t rows_per_call = 1024;
+  command.prediction.subject.rows_per_call = rows_per_call;
   check_targets(command);
   ConsoleProgress progress;
   const Subject subject = prepare_prediction(command.prediction, progress);
@@ -187,8 +217,8 @@ Action define(Options& options) {
   options.section("Output");
   options.add({"--json", "FILE", "Write the predictions as JSON; - is stdout"}, command->json.name);
   options.add({"-o,--output", "FILE",
-               "The outputs as .npz or .npy; or predictions drawn into a .png,\n"
-               "a .jpg or a FOLDER/ of pictures"},
+               "The outputs as .npz or .npy; predictions as .csv, or drawn into\n"
+               "a .png, a .jpg or a FOLDER/ of pictures"},
               command->output);
   return [command](const std::vector<std::string>& /*arguments*/) { return run_model(*command); };
 }

@@ -1,5 +1,10 @@
 runoff_layer(engine FOLDERS cpu ops passes LINKS runoff_graph runoff_os)
 
+# Apart, so that the library of the engine alone does not hold it.
+file(GLOB gradient_sources CONFIGURE_DEPENDS gradients/*.cpp cpu/training/*.cpp)
+add_library(runoff_gradients STATIC ${gradient_sources})
+target_link_libraries(runoff_gradients PUBLIC runoff_engine)
+
 # What the compiler inlines into a kernel, and so its speed, must not depend on its neighbours.
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -7,6 +12,7 @@ set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUS
 # The passes and the reference kernels are most of an embedding program's size.
 if(NOT RUNOFF_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   target_compile_options(runoff_engine PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(runoff_gradients PRIVATE $<$<CONFIG:Release>:-O2>)
   set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 endif()
 
@@ -45,9 +51,11 @@ endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   runoff_instruction_set(avx2 HWY_AVX2 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX2)
   runoff_instruction_set(avx512 HWY_AVX3 HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_AVX3)
-  target_compile_definitions(runoff_engine PRIVATE RUNOFF_SIMD_X86)
+  set(family RUNOFF_SIMD_X86)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
   # Later versions of Highway have several NEON targets, and choose one by the compiler's flags.
   runoff_instruction_set(neon "~(HWY_EMU128|HWY_SCALAR)" HWY_COMPILE_ONLY_STATIC)
-  target_compile_definitions(runoff_engine PRIVATE RUNOFF_SIMD_ARM)
+  set(family RUNOFF_SIMD_ARM)
 endif()
+target_compile_definitions(runoff_engine PRIVATE ${family})
+target_compile_definitions(runoff_gradients PRIVATE ${family})

@@ -169,7 +169,11 @@ void Builder::bind(Operation operation) {
 
 Ids Builder::emit_many(std::string_view op_type, Ids inputs, Attributes attributes,
                        size_t outputs) {
-  return add_again({.definition = find_operator(op_type),
+  return emit(*find_operator(op_type), std::move(inputs), std::move(attributes), outputs);
+}
+
+Ids Builder::emit(const Operator& definition, Ids inputs, Attributes attributes, size_t outputs) {
+  return add_again({.definition = &definition,
                     .node = program_.make_node(*serving_, std::move(attributes)),
                     .outputs = Ids(outputs),
                     .opset = newest_opset},

@@ -35,6 +35,10 @@ class Builder {
   // The rest is for an Expander. Operators mean what they do in the newest opset.
   ValueId emit(std::string_view op_type, Ids inputs, Attributes attributes = {});
   Ids emit_many(std::string_view op_type, Ids inputs, Attributes attributes, size_t outputs);
+  // For an operator that is in no table.
+  Ids emit(const Operator& definition, Ids inputs, Attributes attributes = {}, size_t outputs = 1);
+  // Outside an Expander: the node that messages and profiles name for what is emitted next.
+  void serve(const Node& node) { serving_ = &node; }
 
   const TensorType& type(ValueId id) const;
   const Shape& shape(ValueId id) const { return type(id).shape; }

@@ -11,20 +11,6 @@
 namespace runoff::engine {
 namespace {
 
-const cpu::Simd& choose_simd(const std::string& name) {
-  if (cpu::usable_simd().empty()) {
-    throw UnsupportedError(
-        "native needs a processor with SSSE3; in a virtual machine, choose the host's CPU model");
-  }
-  for (const cpu::Simd* simd : cpu::usable_simd()) {
-    if (name.empty() || name == simd->name) {
-      return *simd;
-    }
-  }
-  throw InputError("native cannot use instruction set \"{}\" here; it has {}", name,
-                   list_in_words(instruction_sets()));
-}
-
 std::optional<int64_t> forced_winograd_tile(const std::string& method) {
   if (method.empty() || method == "chain") {
     return std::nullopt;
@@ -135,6 +121,15 @@ StepOrigin origin_of(const Step& step) {
 
 }  // namespace
 
+StepProfile profile_of(const Step& step, double time_s) {
+  return {.node = step.node->describe(),
+          .method = step.routine.method,
+          .output = step.output_type,
+          .flops = step.routine.flops,
+          .bytes = step.operand_bytes + step.routine.packed_bytes,
+          .time_s = time_s};
+}
+
 std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
   for (const cpu::Simd* simd : cpu::usable_simd()) {
@@ -205,7 +200,7 @@ struct Engine::Loaded {
   Loaded(Model source, const Options& options)
       : model(std::move(source)),
         pool(options.threads),
-        plans({choose_simd(options.instruction_set), pool, weights,
+        plans({cpu::choose_simd(options.instruction_set), pool, weights,
                forced_winograd_tile(options.convolution), options.convolution == "chain"},
               {options.limits, &weights, !options.reference_only}, options.reference_only),
         procedure(procedure_of(model, plans.settings())) {}
@@ -320,12 +315,7 @@ void Engine::interrupt() {
 std::vector<StepProfile> Engine::profile(std::span<const Tensor> inputs) {
   std::vector<StepProfile> profiles;
   for (const auto& [step, time_s] : state_->trace(inputs, true)) {
-    profiles.push_back({.node = step->node->describe(),
-                        .method = step->routine.method,
-                        .output = step->output_type,
-                        .flops = step->routine.flops,
-                        .bytes = step->operand_bytes + step->routine.packed_bytes,
-                        .time_s = time_s});
+    profiles.push_back(profile_of(*step, time_s));
   }
   return profiles;
 }

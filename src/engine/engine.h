@@ -40,6 +40,9 @@ struct StepProfile {
   double time_s = 0;
 };
 
+struct Step;
+StepProfile profile_of(const Step& step, double time_s);
+
 // What a step does, in the model's terms.
 struct StepOrigin {
   std::string op_type;

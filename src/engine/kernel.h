@@ -29,6 +29,11 @@ struct Buffers {
   const T* input(size_t slot) const {
     return slot < inputs.size() ? reinterpret_cast<const T*>(inputs[slot]) : nullptr;
   }
+  // An input that a step of training changes.
+  template <class T>
+  T* state(size_t slot) const {
+    return const_cast<T*>(input<T>(slot));
+  }
   template <class T>
   T* output(size_t slot = 0) const {
     return reinterpret_cast<T*>(outputs[slot]);

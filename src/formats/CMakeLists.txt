@@ -2,6 +2,9 @@
 add_library(runoff_onnx STATIC onnx.cpp onnx_tensor.cpp onnx_edit.cpp sniff.cpp onnx_cut.cpp)
 target_link_libraries(runoff_onnx PUBLIC runoff_graph runoff_os PRIVATE dependency::protozero)
 
+add_library(runoff_onnx_writer STATIC onnx_writer.cpp)
+target_link_libraries(runoff_onnx_writer PUBLIC runoff_onnx PRIVATE dependency::protozero)
+
 add_library(runoff_npy STATIC npy.cpp zip.cpp)
 target_link_libraries(runoff_npy PUBLIC runoff_os PRIVATE dependency::zlib)
 

@@ -58,6 +58,11 @@ void require_writable(const Path& path) {
   }
 }
 
+Path resolved(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+}
+
 std::vector<Path> list_folder(const Path& folder) {
   std::vector<Path> entries;
   std::error_code error;

@@ -94,6 +94,8 @@ std::string file_sha256(const Path& path);
 void write_atomically(const Path& path, std::string_view content);
 // Throws InputError now if the file could not be written later.
 void require_writable(const Path& path);
+// Absolute and without links, so that two names of a file compare equal. It need not exist.
+Path resolved(const Path& path);
 // A folder's entries by name; none if it cannot be read.
 std::vector<Path> list_folder(const Path& folder);
 // Unlike std::filesystem's, these answer false where access is denied.

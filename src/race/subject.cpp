@@ -83,12 +83,7 @@ Model read_model(const ModelFiles& files) {
   } else {
     model = read_onnx(files.onnx);
   }
-  // What a file says of itself outranks what lies beside it.
-  Metadata beside = to_metadata(files.processing);
-  if (!model_settings(model).empty()) {
-    beside.erase(settings_metadata_key);
-  }
-  model.metadata.merge(beside);
+  add_processing(files.processing, model);
   return model;
 }
 
@@ -130,7 +125,8 @@ Subject prepare_subject(const SubjectOptions& options, const Path& env, Progress
        .labels = options.labels,
        .example = original ? original->example : Path(),
        .seed = options.seed,
-       .processing = processing});
+       .processing = processing,
+       .rows_per_call = options.rows_per_call});
   for (const std::string& note : subject.workload.notes) {
     progress.note(note);
   }

@@ -23,6 +23,7 @@ struct SubjectOptions {
   Settings settings;
   // The model will be written to a file, which must suit inputs that are not given now.
   bool for_export = false;
+  int64_t rows_per_call = 1;  // See WorkloadRequest.
   // From a result: what goes over the model's metadata, and under the settings above.
   Metadata raced_metadata;
   Settings raced_settings;

@@ -4,6 +4,7 @@
 
 #include "report/table.h"
 #include "result/json.h"
+#include "workload/sheets/schema.h"
 #include "workload/tasks/classes.h"
 
 namespace runoff {
@@ -114,6 +115,24 @@ std::string prediction_json(const Processing& processing, const Item& item,
                     : processing.task == Task::embed ? "embedding"
                                                      : "classes";
   return compact_json({{"input", item.name}, {key, list}});
+}
+
+std::string row_prediction_json(const Processing& processing, const Prepared& row,
+                                const TensorSet& outputs) {
+  const std::vector<float> values = outputs.at(0).tensor.to_vector<float>();
+  const bool classifies = processing.task == Task::classify;
+  const std::vector<TableSchema::Target>& targets = processing.table->targets;
+  Document each = Document::object();
+  for (size_t index = 0; index < values.size(); ++index) {
+    each[classifies ? class_name(processing, static_cast<int64_t>(index))
+                    : targets.at(index).name] = number(values[index]);
+  }
+  if (!classifies) {
+    return compact_json({{"prediction", values.size() == 1 ? each.front() : each}});
+  }
+  const Guess best = postprocess(processing, row, outputs).at(0).guesses.at(0);
+  return compact_json(
+      {{"prediction", class_name(processing, best.class_index)}, {"probabilities", each}});
 }
 
 std::string predictions_json(const Processing& processing, const std::vector<std::string>& lines) {

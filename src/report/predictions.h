@@ -12,6 +12,9 @@ std::string render_prediction(const Processing& processing, const Item& item,
 // One object on one line.
 std::string prediction_json(const Processing& processing, const Item& item,
                             const Prediction& prediction);
+// For one row of a table: the class or number as "prediction", and each class's probability.
+std::string row_prediction_json(const Processing& processing, const Prepared& row,
+                                const TensorSet& outputs);
 // The whole document, from such lines.
 std::string predictions_json(const Processing& processing, const std::vector<std::string>& lines);
 

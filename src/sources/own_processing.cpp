@@ -92,6 +92,14 @@ Metadata to_metadata(const OwnProcessing& processing) {
   return metadata;
 }
 
+void add_processing(const OwnProcessing& processing, Model& model) {
+  Metadata beside = to_metadata(processing);
+  if (!model_settings(model).empty()) {
+    beside.erase(settings_metadata_key);
+  }
+  model.metadata.merge(beside);
+}
+
 Metadata metadata_with_settings(const Model& model, const Settings& users) {
   const Processing resolved = resolve_processing(model, users);
   OwnProcessing kept{.tokenizer = resolved.text.tokenizer};

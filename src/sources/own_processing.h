@@ -36,6 +36,9 @@ void drop_unusable_settings(OwnProcessing& processing);
 
 Metadata to_metadata(const OwnProcessing& processing);
 
+// What a file says of itself outranks what lies beside it.
+void add_processing(const OwnProcessing& processing, Model& model);
+
 // The entries that a copy of `model` needs to process as it does under the user's settings. They
 // name no file.
 Metadata metadata_with_settings(const Model& model, const Settings& users);

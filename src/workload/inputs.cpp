@@ -7,6 +7,7 @@
 #include "workload/folders.h"
 #include "workload/pictures/picture_corpus.h"
 #include "workload/settings_file.h"
+#include "workload/sheets/schema.h"
 #include "workload/table.h"
 
 namespace runoff {
@@ -89,7 +90,8 @@ class InputReader {
       throw InputError("{}: runoff reads no {} files; save it as CSV", path.string(),
                        path.extension().string());
     }
-    const Kind kind = kind_of(path);
+    Kind kind = kind_of(path);
+    kind = kind == Kind::text && request_.processing.table ? Kind::table : kind;
     if (kind == Kind::unknown && !has_tokenizer()) {
       const os::MappedFile must_be_readable(path);
       throw InputError(
@@ -194,6 +196,12 @@ class InputReader {
   }
 
   void add_table(const std::string& target, const InputFile& file, const std::string& prefix) {
+    if (const auto& schema = request_.processing.table) {
+      TextFile rows(file.path);
+      return parts_.push_back(schema_corpus(rows, *schema, inputs_.at(0), request_.rows_per_call,
+                                            request_.processing.task == Task::classify, prefix,
+                                            notes_));
+    }
     const std::string content = read_text_file(file.path);
     const CsvReader table(content, file.path.string());
     if (has_tokenizer() && !holds_only_numbers(table)) {

@@ -3,7 +3,7 @@
 
 #include "graph/graph.h"
 #include "workload/combine.h"
-#include "workload/csv.h"
+#include "workload/sheets/csv.h"
 
 namespace runoff {
 

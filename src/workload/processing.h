@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -79,6 +80,8 @@ struct OutputSteps {
   bool unit_length = true;
 };
 
+struct TableSchema;
+
 struct Processing {
   Task task = Task::none;
   // The user chose the task, so it applies to arrays too.
@@ -87,6 +90,8 @@ struct Processing {
   bool has_image_settings = false;
   ImageSteps image;
   TextSteps text;
+  // The columns of a model that runoff trained on a table, or null.
+  std::shared_ptr<const TableSchema> table;
   OutputSteps outputs;
   // The names of the classes, by index. May be empty.
   std::vector<std::string> classes;

@@ -1,11 +1,12 @@
 #include "workload/settings.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "workload/setting_values.h"
 #include "workload/settings_file.h"
 #include "workload/shape_spec.h"
+#include "workload/sheets/schema.h"
 
 namespace runoff {
 namespace {
@@ -26,51 +27,6 @@ constexpr std::array pooling_names{"mean", "first", "last", "max"};
 constexpr std::array truth_names{"false", "true"};
 constexpr std::array rounding_names{"even", "down"};
 constexpr std::array order_names{"rgb", "bgr"};
-
-[[noreturn]] void refuse(const Setting& setting, const std::string& wanted) {
-  throw InputError("{} takes {}, not \"{}\"", setting.origin, wanted,
-                   one_line(join(setting.values, ","), 60));
-}
-
-std::string word(const Setting& setting) {
-  if (setting.values.size() != 1) {
-    refuse(setting, "one value");
-  }
-  return setting.values[0];
-}
-
-template <class Choice>
-void choose(const Setting& setting, std::span<const char* const> names, Choice& target) {
-  const auto found = std::ranges::find(names, lower(trim(word(setting))));
-  if (found == names.end()) {
-    refuse(setting, join({names.begin(), names.end() - 1}, ", ") + text(" or {}", names.back()));
-  }
-  target = static_cast<Choice>(found - names.begin());
-}
-
-std::optional<double> finite_number(const std::string& spelled) {
-  const std::string digits = trim(spelled);
-  double value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  const bool whole = error == std::errc() && end == digits.data() + digits.size();
-  return whole && std::isfinite(value) ? std::optional(value) : std::nullopt;
-}
-
-double number(const Setting& setting, double least, double most) {
-  const std::optional<double> value = finite_number(word(setting));
-  if (!value || *value < least || *value > most) {
-    refuse(setting, text("a number from {:g} to {:g}", least, most));
-  }
-  return *value;
-}
-
-int64_t integer(const Setting& setting, int64_t least, int64_t most) {
-  const std::optional<int64_t> value = parse_integer(trim(word(setting)));
-  if (!value || *value < least || *value > most) {
-    refuse(setting, text("a whole number from {} to {}", least, most));
-  }
-  return *value;
-}
 
 std::vector<double> per_channel(const Setting& setting, bool positive) {
   std::vector<double> values;
@@ -297,6 +253,13 @@ std::span<const SettingKind> setting_kinds() {
   return kinds;
 }
 
+std::span<const SettingKind> picture_setting_kinds() {
+  const auto place = [](std::string_view key) {
+    return std::ranges::find(kinds, key, &SettingKind::key);
+  };
+  return {place("size"), place("tokenizer")};
+}
+
 Processing resolve_processing(const Model& model, const Settings& users) {
   Settings all = model_settings(model);
   all.insert(all.end(), users.begin(), users.end());
@@ -308,6 +271,7 @@ Processing resolve_processing(const Model& model, const Settings& users) {
       found != model.metadata.end()) {
     processing.text.tokenizer = found->second;
   }
+  processing.table = schema_of(model);
   processing.has_image_settings = sets(all, "mean") || sets(all, "white") || sets(all, "std");
   // ImageNet's figures only make sense together.
   if (processing.has_image_settings) {

@@ -35,6 +35,8 @@ struct SettingKind {
 };
 
 std::span<const SettingKind> setting_kinds();
+// Those that say how a picture becomes a tensor.
+std::span<const SettingKind> picture_setting_kinds();
 
 // The task's defaults, under the model's settings, under the user's. Of two settings for one key,
 // the later holds.

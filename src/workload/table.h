@@ -2,7 +2,7 @@
 #pragma once
 
 #include "workload/combine.h"
-#include "workload/csv.h"
+#include "workload/sheets/csv.h"
 #include "workload/text/text_corpus.h"
 
 namespace runoff {

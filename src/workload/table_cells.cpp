@@ -14,14 +14,6 @@ bool is_whole(double value) {
   return std::abs(value) < inexact_from && value == std::trunc(value);
 }
 
-// As 1,234 or 12.345 may be.
-bool may_be_thousands(std::string_view number, size_t mark) {
-  const size_t first = number.find_first_of("0123456789");
-  const std::string_view after = number.substr(mark + 1);
-  return first < mark && mark - first <= 3 && number[first] != '0' && after.size() == 3 &&
-         parse_integer(after);
-}
-
 template <class Element>
 bool store_exactly(const std::string& cell, double value, Element& element) {
   if constexpr (std::is_same_v<Element, uint64_t>) {
@@ -127,13 +119,7 @@ void NumberReader::store(const CsvRow& row, size_t column, Tensor& tensor, int64
         "{}: \"{}\" is not a number; write plain numbers, with no unit or thousands mark", place(),
         one_line(cell, 40));
   }
-  if (const size_t at = cell.find_first_of(".,"); at != std::string::npos) {
-    Mark& mark = cell[at] == '.' ? point_ : comma_;
-    if (mark.example.empty()) {
-      mark = {one_line(cell, 40), place()};
-    }
-    mark.is_decimal = mark.is_decimal || !may_be_thousands(cell, at);
-  }
+  marks_.note(cell, place);
   const bool is_held = visit_dtype(tensor.dtype(), [&]<class Element>(Element) {
     return store_exactly(cell, *value, tensor.data<Element>()[index]);
   });
@@ -143,7 +129,14 @@ void NumberReader::store(const CsvRow& row, size_t column, Tensor& tensor, int64
   }
 }
 
-void NumberReader::check_marks() const {
+bool DecimalMarks::may_be_thousands(std::string_view number, size_t mark) {
+  const size_t first = number.find_first_of("0123456789");
+  const std::string_view after = number.substr(mark + 1);
+  return first < mark && mark - first <= 3 && number[first] != '0' && after.size() == 3 &&
+         parse_integer(after);
+}
+
+void DecimalMarks::check(char separator) const {
   if (!point_.example.empty() && !comma_.example.empty()) {
     const bool blames_point = comma_.is_decimal && !point_.is_decimal;
     const Mark& odd = blames_point ? point_ : comma_;
@@ -153,7 +146,7 @@ void NumberReader::check_marks() const {
         odd.place, odd.example, (blames_point ? comma_ : point_).example);
   }
   // Semicolons go with decimal commas.
-  const Mark& unusual = table_.separator() == ';' ? point_ : comma_;
+  const Mark& unusual = separator == ';' ? point_ : comma_;
   if (!unusual.example.empty() && !unusual.is_decimal) {
     throw InputError(
         "{}: \"{}\" may hold a decimal mark or a thousands mark; remove thousands marks, or add a "

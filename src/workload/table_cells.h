@@ -1,10 +1,11 @@
 // What the cells of a table mean: numbers in any locale, and the usual names of columns.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "base/tensor.h"
-#include "workload/csv.h"
+#include "workload/sheets/csv.h"
 
 namespace runoff {
 
@@ -24,15 +25,26 @@ std::optional<size_t> find_label_column(const std::vector<std::string>& titles);
 // Trims them. If all are numbers, it empties those such as nan, and writes 1.0 as 1.
 void tidy_labels(std::vector<std::string>& labels);
 
-// Puts a table's numbers into tensors, and makes sure that no thousands mark passed for a decimal.
-class NumberReader {
+// Makes sure that no thousands mark in a table's numbers passed for a decimal one.
+class DecimalMarks {
  public:
-  explicit NumberReader(const CsvReader& table) : table_(table) {}
-
-  // Throws InputError if the cell is no number, or one that the tensor's type cannot hold.
-  void store(const CsvRow& row, size_t column, Tensor& tensor, int64_t index);
+  // `place` says where the number is.
+  template <class Place>
+  void note(std::string_view number, const Place& place) {
+    const auto is_mark = [](char letter) { return letter == '.' || letter == ','; };
+    if (const size_t at = std::ranges::find_if(number, is_mark) - number.begin();
+        at < number.size()) {
+      Mark& mark = number[at] == '.' ? point_ : comma_;
+      if (mark.example.empty()) {
+        mark = {one_line(number, 40), place()};
+      }
+      mark.is_decimal = mark.is_decimal || !may_be_thousands(number, at);
+    }
+  }
+  // Further points then tell nothing.
+  bool has_decimal_point() const { return point_.is_decimal; }
   // After the last cell.
-  void check_marks() const;
+  void check(char separator) const;
 
  private:
   struct Mark {
@@ -43,9 +55,26 @@ class NumberReader {
     bool is_decimal = false;
   };
 
-  const CsvReader& table_;
+  // As 1,234 or 12.345 may be.
+  static bool may_be_thousands(std::string_view number, size_t mark);
+
   Mark point_;
   Mark comma_;
+};
+
+// Puts a table's numbers into tensors.
+class NumberReader {
+ public:
+  explicit NumberReader(const CsvReader& table) : table_(table) {}
+
+  // Throws InputError if the cell is no number, or one that the tensor's type cannot hold.
+  void store(const CsvRow& row, size_t column, Tensor& tensor, int64_t index);
+  // After the last cell.
+  void check_marks() const { marks_.check(table_.separator()); }
+
+ private:
+  const CsvReader& table_;
+  DecimalMarks marks_;
 };
 
 }  // namespace runoff

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "workload/csv.h"
+#include "workload/sheets/csv.h"
 
 namespace runoff {
 

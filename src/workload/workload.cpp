@@ -247,7 +247,8 @@ Task choose_task(const WorkloadRequest& request, bool has_labels, Workload& work
     workload.notes.emplace_back("the inputs have labels; --task classify gives the accuracy");
   }
   // Predictions on generated values mean nothing, and arrays may be meant for the model alone.
-  const bool applies = processing.asked_for || workload.corpus->is_raw() || has_labels;
+  const bool applies =
+      processing.asked_for || workload.corpus->is_raw() || has_labels || processing.table;
   return workload.has_data && applies ? processing.task : Task::none;
 }
 

@@ -19,6 +19,8 @@ struct WorkloadRequest {
   Path example;
   uint64_t seed = 0;
   Processing processing;
+  // Of a table for a model that names its columns, unless --shape says.
+  int64_t rows_per_call = 1;
 };
 
 // Makes values for the inputs that have no data.

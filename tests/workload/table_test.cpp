@@ -1,5 +1,5 @@
-#include "workload/csv.h"
 #include "workload/files.h"
+#include "workload/sheets/csv.h"
 
 namespace runoff {
 namespace {

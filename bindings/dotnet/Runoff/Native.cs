@@ -79,6 +79,7 @@ internal static unsafe class Native
     [DllImport(Library)] public static extern NativeTensor* runoff_output(SessionHandle session, nuint index);
     [DllImport(Library)] public static extern Status runoff_run(SessionHandle session, NativeTensor* inputs, nuint count, out OutputsHandle outputs);
     [DllImport(Library)] public static extern Status runoff_predict(SessionHandle session, NativeTensor* item, out OutputsHandle outputs);
+    [DllImport(Library)] public static extern Status runoff_predict_row(SessionHandle session, IntPtr[] pairs, nuint count, out OutputsHandle outputs);
     [DllImport(Library)] public static extern NativeTensor* runoff_outputs_at(OutputsHandle outputs, nuint index);
     [DllImport(Library)] public static extern IntPtr runoff_outputs_prediction(OutputsHandle outputs);
     [DllImport(Library)] public static extern void runoff_outputs_free(IntPtr outputs);

@@ -1,4 +1,6 @@
 using System.Buffers;
+using System.Globalization;
+using System.Runtime.InteropServices;
 using System.Text;
 
 namespace Runoff;
@@ -84,6 +86,24 @@ public sealed unsafe class Session : IDisposable
 
     /// <summary>The same for a text.</summary>
     public Outputs Predict(string text) => Predict(Encoding.UTF8.GetBytes(text));
+
+    /// <summary>For a model that was trained on a table: raw values by their columns' names.</summary>
+    public Outputs PredictRow(IReadOnlyDictionary<string, object?> row)
+    {
+        var pairs = row
+            .SelectMany(cell => new[] { cell.Key, Convert.ToString(cell.Value, CultureInfo.InvariantCulture) ?? "" })
+            .Select(Marshal.StringToCoTaskMemUTF8)
+            .ToArray();
+        try
+        {
+            Native.Check(Native.runoff_predict_row(_handle, pairs, (nuint)(pairs.Length / 2), out var outputs));
+            return new Outputs(outputs);
+        }
+        finally
+        {
+            Array.ForEach(pairs, Marshal.FreeCoTaskMem);
+        }
+    }
 
     /// <summary>Calls that are under way end first.</summary>
     public void Dispose() => _handle.Dispose();

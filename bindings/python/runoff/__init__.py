@@ -9,15 +9,19 @@ from runoff._errors import InputError, RunoffError, UnavailableError, Unsupporte
 from runoff._library import version as _version
 from runoff._result import Result
 from runoff._session import Session, Value
+from runoff._training import Network, Trained, train
 
 __version__ = _version()
 __all__ = [
     "InputError",
+    "Network",
     "Result",
     "RunoffError",
     "Session",
+    "Trained",
     "UnavailableError",
     "UnsupportedError",
     "Value",
     "bench",
+    "train",
 ]

@@ -32,6 +32,27 @@ class Options(ctypes.Structure):
     )
 
 
+class Pair(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("value", c_char_p))
+
+
+Listener = ctypes.CFUNCTYPE(c_int32, c_void_p, c_char_p, ctypes.c_double)
+
+
+class Training(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("data", c_char_p),
+        ("x", POINTER(Tensor)),
+        ("y", POINTER(Tensor)),
+        ("output", c_char_p),
+        ("options", POINTER(Pair)),
+        ("option_count", c_size_t),
+        ("progress", Listener),
+        ("context", c_void_p),
+    )
+
+
 def _load() -> ctypes.CDLL:
     library = ctypes.CDLL(str(FILE))
     result = POINTER(c_void_p)
@@ -47,6 +68,11 @@ def _load() -> ctypes.CDLL:
         "output": (POINTER(Tensor), c_void_p, c_size_t),
         "run": (c_int32, c_void_p, POINTER(Tensor), c_size_t, result),
         "predict": (c_int32, c_void_p, POINTER(Tensor), result),
+        "predict_row": (c_int32, c_void_p, POINTER(Pair), c_size_t, result),
+        "train": (c_int32, POINTER(Training), result),
+        "report_json": (c_char_p, c_void_p),
+        "report_html": (c_char_p, c_void_p),
+        "report_free": (None, c_void_p),
         "outputs_at": (POINTER(Tensor), c_void_p, c_size_t),
         "outputs_prediction": (c_char_p, c_void_p),
         "outputs_free": (None, c_void_p),

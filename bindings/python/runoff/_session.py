@@ -6,7 +6,7 @@ import json
 import os
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from runoff._errors import InputError, UnsupportedError
-from runoff._library import STRICT, TRUST, Options, Tensor, check, library, text
+from runoff._library import STRICT, TRUST, Options, Pair, Tensor, check, library, text
 
 # By ONNX's numbers.
 DTYPES = {
@@ -58,6 +58,20 @@ def _encode(words: str) -> bytes:
     if "\0" in words:
         raise InputError(f"{words!r} holds a null character")
     return os.fsencode(words)
+
+
+def _cell(value: Any) -> str:
+    """As a table would hold it. NaN is the only value that differs from itself."""
+    if value is None or (isinstance(value, float | np.floating) and value != value):
+        return ""
+    if str(value) in ("<NA>", "NaT"):
+        return ""
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def _pairs(items: Iterable[tuple[Any, Any]]) -> "ctypes.Array[Pair]":
+    pairs = [Pair(_encode(str(name)), _encode(_cell(value))) for name, value in items]
+    return (Pair * len(pairs))(*pairs)
 
 
 def _point_at(name: str | None, array: NDArray[Any]) -> Tensor:
@@ -133,11 +147,20 @@ class Session:
         tensors = (Tensor * len(pointed))(*pointed)
         return self._call(library.runoff_run, tensors, len(tensors))[0]
 
-    def predict(self, item: bytes | str | os.PathLike[str] | NDArray[np.uint8]) -> dict[str, Any]:
+    def predict(
+        self, item: bytes | str | os.PathLike[str] | NDArray[np.uint8] | Mapping[str, Any]
+    ) -> dict[str, Any]:
         """The task's prediction for a text, or a picture: its Path, its file's bytes or its pixels.
 
         Pixels are [height, width, channels], in RGB. A segmentation has its classes in "mask".
+        For a model that was trained on a table, it takes a row: raw values by their columns' names.
         """
+        if hasattr(item, "items"):
+            cells = _pairs(item.items())
+            row: dict[str, Any] = json.loads(
+                self._call(library.runoff_predict_row, cells, len(cells))[1]
+            )
+            return row
         if isinstance(item, os.PathLike):
             with open(item, "rb") as file:
                 item = file.read()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "os/cpu.h"
 
 namespace runoff::engine::cpu {
@@ -46,6 +47,22 @@ std::vector<const Simd*> usable_simd() {
 #endif
   usable.push_back(&portable::table);
   return usable;
+}
+
+const Simd& choose_simd(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Simd* simd : usable_simd()) {
+    if (name.empty() || name == simd->name) {
+      return *simd;
+    }
+    names.emplace_back(simd->name);
+  }
+  if (names.empty()) {
+    throw UnsupportedError(
+        "native needs a processor with SSSE3; in a virtual machine, choose the host's CPU model");
+  }
+  throw InputError("native cannot use instruction set \"{}\" here; it has {}", name,
+                   list_in_words(names));
 }
 
 }  // namespace runoff::engine::cpu

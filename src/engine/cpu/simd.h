@@ -270,5 +270,7 @@ struct Simd {
 
 // Those that this build has and this CPU runs, best first.
 std::vector<const Simd*> usable_simd();
+// The best if the name is empty. Throws InputError if this CPU lacks it.
+const Simd& choose_simd(std::string_view name);
 
 }  // namespace runoff::engine::cpu

@@ -224,7 +224,7 @@ Chart draw(const LineChart& chart) {
                                       : Scale::linear(0, std::ceil(xs.most), left, right);
   const Scale y = ys.padded(bottom, pad);
   Drawing drawing;
-  draw_y_axis(drawing, y, left, right, tick_duration);
+  draw_y_axis(drawing, y, left, right, chart.y_format);
   draw_x_axis(drawing, x, chart.dividers.empty() ? pad : bottom - 4, bottom, tick_number);
   for (const double divider : chart.dividers) {
     drawing.line({{x(divider), pad}, {x(divider), bottom}}, {.opacity = 0.25, .dashes = "2 3"});

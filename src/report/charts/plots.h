@@ -74,6 +74,7 @@ struct LineChart {
   std::string caption;
   std::string x_title;
   bool logarithmic_x = false;
+  Formatter y_format = tick_duration;
   std::vector<Series> series;
   // Faint upright lines.
   std::vector<double> dividers;

@@ -8,17 +8,6 @@ namespace {
 
 constexpr double no_figure = std::numeric_limits<double>::quiet_NaN();
 
-// A spreadsheet takes text that starts with one of these for a formula, even in quotes.
-std::string csv_text(const std::string& words) {
-  std::string safe = printable(words);
-  if (const std::string bare = trim(safe); !bare.empty() && contains("=+-@", bare.substr(0, 1))) {
-    safe.insert(0, "'");
-  }
-  return safe.find_first_of(",;\"\n") == std::string::npos
-             ? safe
-             : "\"" + join(split(safe, '"'), "\"\"") + "\"";
-}
-
 class Record {
  public:
   void add(const std::string& column, const std::string& words) {
@@ -167,6 +156,17 @@ std::string sheet_of(const std::vector<Record>& lines) {
 }
 
 }  // namespace
+
+// A spreadsheet takes text that starts with one of these for a formula, even in quotes.
+std::string csv_text(const std::string& words) {
+  std::string safe = printable(words);
+  if (const std::string bare = trim(safe); !bare.empty() && contains("=+-@", bare.substr(0, 1))) {
+    safe.insert(0, "'");
+  }
+  return safe.find_first_of(",;\"\n") == std::string::npos
+             ? safe
+             : "\"" + join(split(safe, '"'), "\"\"") + "\"";
+}
 
 std::string to_csv(const Report& report) {
   std::vector<Record> lines;

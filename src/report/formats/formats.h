@@ -26,6 +26,8 @@ std::string report_format_names();
 std::string to_html(const Report& report);
 std::string to_markdown(const Report& report);
 std::string to_csv(const Report& report);
+// One cell of it.
+std::string csv_text(const std::string& words);
 std::string to_latex(const Report& report);
 // Throws Error if the page has no chart.
 std::string to_svg(const Report& report);

@@ -23,9 +23,16 @@ class CsvReader {
   // `content` must outlive it. `name` is for messages. The separator is the first of tab,
   // semicolon, comma and bar that splits the first rows evenly, unless a line "sep=;" states it.
   CsvReader(std::string_view content, std::string name);
+  // With this separator, unless such a line states another.
+  CsvReader(std::string_view content, std::string name, char separator);
 
   // False at the end. Passes over empty rows. Every row gets as many cells as the first has.
   bool next(CsvRow& row);
+  // The same, as the row is. It does not count as the first.
+  bool next_of_any_width(CsvRow& row);
+  // Whatever quotes it holds.
+  void pass_line();
+  size_t unread_bytes() const { return rest_.size(); }
 
   const std::string& name() const { return name_; }
   // A line break if there is one column.
@@ -39,10 +46,13 @@ class CsvReader {
     bool allows_stray_quotes;
   };
 
+  void take_statement();
   void choose_separator();
   // Of the first rows; 0 if they are malformed or uneven.
   size_t width_with(char separator, Trial trial) const;
   void read_cells(CsvRow& row);
+  // Returns false, and reads nothing, unless the row is a line with no quote.
+  bool read_plain_cells(CsvRow& row);
   std::string read_quoted(size_t column);
   size_t blank_bytes() const;
   // Whether it passed one.

@@ -1,4 +1,4 @@
-#include "workload/csv.h"
+#include "workload/sheets/csv.h"
 
 #include <algorithm>
 
@@ -19,22 +19,33 @@ size_t filled_width(const std::vector<std::string>& cells) {
 
 }  // namespace
 
-CsvReader::CsvReader(std::string_view content, std::string name)
-    : rest_(content), name_(std::move(name)) {
-  if (content.find('\0') != std::string_view::npos) {
+CsvReader::CsvReader(std::string_view content, std::string name, char separator)
+    : rest_(content), name_(std::move(name)), separator_(separator) {
+  // Reading all of a large file here would keep it in memory.
+  constexpr size_t bytes_sniffed = size_t{1} << 20U;
+  if (content.substr(0, bytes_sniffed).find('\0') != std::string_view::npos) {
     throw InputError("{} is not plain text; save it as CSV in UTF-8", name_);
   }
-  choose_separator();
+  take_statement();
 }
 
-void CsvReader::choose_separator() {
+CsvReader::CsvReader(std::string_view content, std::string name)
+    : CsvReader(content, std::move(name), '\n') {
+  if (rest_.size() == content.size()) {
+    choose_separator();
+  }
+}
+
+void CsvReader::take_statement() {
   constexpr std::string_view statement = "sep=";
   const std::string_view first_line = rest_.substr(0, rest_.find_first_of("\r\n"));
   if (first_line.starts_with(statement) && first_line.size() == statement.size() + 1) {
     separator_ = first_line.back();
     rest_.remove_prefix(first_line.size());
-    return;
   }
+}
+
+void CsvReader::choose_separator() {
   // A stray quote suggests that the separator lay inside a quoted cell. If none fits all the rows,
   // the one that fits the first will point to the fault.
   for (const Trial trial :
@@ -66,15 +77,28 @@ std::string CsvReader::place(int64_t line, size_t column) const {
   return text("{}, line {}, column {}", name_, line, column + 1);
 }
 
-bool CsvReader::next(CsvRow& row) {
-  size_t filled = 0;
-  while (filled == 0) {
-    if (rest_.empty()) {
-      return false;
+bool CsvReader::next_of_any_width(CsvRow& row) {
+  while (!rest_.empty()) {
+    if (!read_plain_cells(row)) {
+      read_cells(row);
     }
-    read_cells(row);
-    filled = filled_width(row.cells);
+    if (filled_width(row.cells) > 0) {
+      return true;
+    }
   }
+  return false;
+}
+
+void CsvReader::pass_line() {
+  rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
+  pass_line_break();
+}
+
+bool CsvReader::next(CsvRow& row) {
+  if (!next_of_any_width(row)) {
+    return false;
+  }
+  const size_t filled = filled_width(row.cells);
   if (width_ == 0) {
     first_line_ = row.line;
     width_ = row.cells.size();
@@ -100,6 +124,29 @@ bool CsvReader::pass_line_break() {
   }
   rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
   ++line_;
+  return true;
+}
+
+// The cells keep their memory from row to row.
+bool CsvReader::read_plain_cells(CsvRow& row) {
+  constexpr size_t longest_line = 4096;
+  const size_t end = rest_.substr(0, longest_line).find('\n');
+  std::string_view line = rest_.substr(0, end);
+  line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+  if (end == std::string_view::npos || line.find('"') != std::string_view::npos ||
+      line.find('\r') != std::string_view::npos) {
+    return false;
+  }
+  size_t count = 0;
+  for (size_t length = 0; length != std::string_view::npos; line.remove_prefix(length + 1)) {
+    length = line.find(separator_);
+    (count < row.cells.size() ? row.cells[count] : row.cells.emplace_back()) =
+        line.substr(0, length);
+    ++count;
+  }
+  row.cells.resize(count);
+  row.line = line_++;
+  rest_.remove_prefix(end + 1);
   return true;
 }
 
