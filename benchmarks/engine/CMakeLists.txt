@@ -1,2 +1,4 @@
 add_executable(engine_profile machine_limits.cpp profile.cpp)
 target_link_libraries(engine_profile PRIVATE runoff_engine runoff_onnx)
+add_executable(training_profile EXCLUDE_FROM_ALL training_profile.cpp)
+target_link_libraries(training_profile PRIVATE runoff_training)
