@@ -45,3 +45,18 @@ def export_for_training(model: Any, example: Any, file: Path) -> Path:
         )
     model.train()
     return file
+
+
+def write_textures(folder: Path, count: int) -> Path:
+    """Class folders of crops from scikit-image's photographs of three surfaces."""
+    import skimage.data
+    from PIL import Image
+
+    random = np.random.default_rng(0)
+    for name in ("brick", "grass", "gravel"):
+        (folder / name).mkdir(parents=True)
+        for index in range(count):
+            top, left = random.integers(0, 384, 2)
+            crop = getattr(skimage.data, name)()[top : top + 128, left : left + 128]
+            Image.fromarray(crop).save(folder / name / f"{index}.jpg")
+    return folder

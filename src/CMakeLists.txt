@@ -16,7 +16,7 @@ runoff_layer(training LINKS runoff_sources runoff_workload runoff_gradients runo
 runoff_layer(stats LINKS runoff_base dependency::boost)
 runoff_layer(result LINKS runoff_graph runoff_os dependency::json)
 runoff_layer(race FOLDERS capacity compare
-             LINKS runoff_result runoff_stats runoff_sources runoff_worker runoff_workload runoff_engine)
+             LINKS runoff_result runoff_stats runoff_training runoff_worker)
 runoff_layer(report FOLDERS charts formats LINKS runoff_result runoff_stats runoff_training)
 runoff_layer(suite LINKS runoff_race dependency::toml)
 runoff_favour_build_time(runoff_training runoff_stats runoff_result runoff_race runoff_report runoff_suite)

@@ -8,6 +8,7 @@
 #include "race/live_worker.h"
 #include "runtimes/cuda.h"
 #include "runtimes/discovery.h"
+#include "training/train.h"
 #include "worker/dotnet_worker.h"
 
 namespace runoff {
@@ -68,6 +69,29 @@ Ability try_squaring(const std::string& spec, const Path& scratch, Progress& pro
   }
 }
 
+Ability try_training(const Path& scratch) {
+  const std::vector<float> x{0, 1, 2, 3, 4, 5, 6, 7};
+  const Tensor column = Tensor::of(DType::float32, {std::ssize(x), 1}, x);
+  const os::TemporaryFolder folder(scratch);
+  Progress quiet;
+  try {
+    const training::TrainingRecord record = training::train({.inputs = column,
+                                                             .targets = column,
+                                                             .goal = training::Goal::regression,
+                                                             .validation = 0,
+                                                             .hidden = Shape(),
+                                                             .learning_rate = 0.1,
+                                                             .epochs = 200,
+                                                             .threads = 1,
+                                                             .output = folder.path() / "line.onnx"},
+                                                            quiet, {});
+    return record.epochs.back().loss < 1e-3 ? Ability{"yes"}
+                                            : Ability{"no", "it did not learn a straight line"};
+  } catch (const Error& error) {
+    return {"no", error.what()};
+  }
+}
+
 // The wheel says so in a Python file beside the library.
 std::string cuda_of_onnxruntime(const Path& library) {
   const std::string facts =
@@ -91,10 +115,10 @@ void try_onnx_devices(const RuntimeFacts& facts, Capability& runtime, const Path
       runtime.devices.push_back(device);
     }
   }
-  if (facts.name != "native") {
-    abilities["training"] = {"no",
-                             facts.name == "openvino" ? "" : "its standard packages only infer"};
-  }
+  abilities["training"] =
+      facts.name == "native"
+          ? try_training(scratch)
+          : Ability{"no", facts.name == "openvino" ? "" : "its standard packages only infer"};
 }
 
 void note_devices(Capability& runtime) {

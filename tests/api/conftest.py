@@ -36,5 +36,9 @@ def race(runoff, tmp_path):
 @pytest.fixture
 def example():
     """The docs' example in a language."""
-    page = (ROOT / "docs" / "library.md").read_text()
-    return lambda language: re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1]
+
+    def find(language, page="library"):
+        content = (ROOT / "docs" / f"{page}.md").read_text()
+        return re.search(rf"```{language}\n(.*?)```", content, re.DOTALL)[1]
+
+    return find

@@ -75,14 +75,18 @@ def test_the_tarball_needs_only_the_c_and_cpp_runtimes_and_exports_only_its_inte
     assert set(exported) == set(re.findall(r"RUNOFF_API .*?(runoff_\w+)\(", header))
 
 
-def test_the_cpp_example_builds_with_find_package(prefix, place, example):
-    assert len(example("cpp").splitlines()) <= 10
-    (place / "example.cpp").write_text(example("cpp"))
+@pytest.mark.parametrize(
+    ("page", "printed"), [("library", PRINTED), ("training", pytest.approx(550, abs=10))]
+)
+def test_the_cpp_example_builds_with_find_package(prefix, place, example, page, printed):
+    assert len(example("cpp", page).splitlines()) <= 10
+    shutil.copy(ROOT / "tests/training/stored/shop.csv", place)
+    (place / "example.cpp").write_text(example("cpp", page))
     (place / "CMakeLists.txt").write_text(example("cmake"))
     strict = "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic -Werror"
     output_of("cmake", "-Bout", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", strict, cwd=place)
     output_of("cmake", "--build", "out", cwd=place)
-    assert float(output_of(place / "out" / "example", cwd=place, env=BARE)) == PRINTED
+    assert float(output_of(place / "out" / "example", cwd=place, env=BARE)) == printed
 
 
 @pytest.mark.parametrize("package", ["runoff", "runoff-engine"])

@@ -15,6 +15,7 @@ set(result_links seeded runoff_report runoff_race)
 set(runtime_spec_links seeded runoff_runtimes runoff_result)
 set(source_links seeded runoff_sources)
 set(suite_links seeded runoff_suite)
+set(training_links seeded runoff_report)
 
 # Each of its runs writes whole reports.
 set(result_runs 1000)
