@@ -8,6 +8,7 @@ target_link_libraries(runoff_engine_opener PRIVATE runoff_base)
 add_library(runoff_shared SHARED open.cpp library_backend.cpp worker_backend.cpp predictor.cpp
                                  standard_error.cpp watching.cpp c_training.cpp
                                  $<TARGET_OBJECTS:runoff_interface>)
+target_include_directories(runoff_shared PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(runoff_shared PRIVATE runoff_serve runoff_report)
 target_link_options(runoff_shared PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--wrap=stderr)

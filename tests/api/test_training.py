@@ -20,7 +20,7 @@ def test_a_session_takes_a_raw_row_by_its_column_names(module, columns, tmp_path
     for runtime in ("native", "onnxruntime"):
         session = trained.session(runtime)
         prediction = session.predict({"Line": "south", "size": 5, "remark": None})
-        assert prediction["values"]["price"] == pytest.approx(90, abs=3)
+        assert prediction["prediction"] == pytest.approx(90, abs=3)
     with pytest.raises(module.InputError, match='"size"'):
         session.predict({"line": "south"})
 

@@ -6,6 +6,16 @@ HWY_BEFORE_NAMESPACE();
 namespace runoff::engine::cpu::RUNOFF_SIMD {
 namespace {
 
+// Takes the line away from the core that last read it. The compiler's own hint does so only with a
+// flag that old processors, which pass over this instruction, would not run with.
+HWY_INLINE void fetch_for_writing(const float* place) {
+#if HWY_ARCH_X86
+  asm volatile("prefetchw %0" : : "m"(*place));
+#else
+  __builtin_prefetch(place, 1);
+#endif
+}
+
 // Fetches a share of the upcoming rows before each tile, into L2.
 class RowFetcher {
  public:
@@ -45,8 +55,9 @@ void contract_tiles(const Contraction& shared, ops::Range rows, RowFetcher& fetc
       RUNOFF_UNROLL
       for (int64_t column = 0; column < Vectors; ++column) {
         sums[row][column] = splat(0);
-        __builtin_prefetch(target + column * lanes, 1);
+        fetch_for_writing(target + column * lanes);
       }
+      fetch_for_writing(target + task.columns - 1);
     }
     const float* panel = task.panel;
     for (const int64_t offset : std::span(task.step_offsets, task.depth)) {
@@ -298,6 +309,8 @@ void update(Method method, const UpdateRates& shared, std::span<const float> gra
       store(hn::Add(load(first + at, rest), slope), first + at, rest);
       continue;
     }
+    constexpr int64_t lead_floats = 512;
+    fetch_for_writing(weights + at + std::min(lead_floats, rest - 1));
     const Vector weight = load(weights + at, rest);
     slope = hn::MulAdd(slope, splat(rates.gain), hn::Mul(weight, splat(rates.pull)));
     Vector move = unless_faded(

@@ -24,6 +24,14 @@ int64_t Layer::list_pairs(Side side, Range range, int64_t tap, int64_t* inputs,
   const int64_t input_stride = stride(Side::input);
   const int64_t output_stride = stride(Side::output);
   int64_t count = 0;
+  // A dense layer, for which the loops below would cost as much as a panel's packing.
+  if (height.input * width.input * height.output * width.output * taps() == 1 && top + left == 0) {
+    for (int64_t row = range.first; row < range.last; ++row, ++count) {
+      inputs[count] = row * input_stride;
+      outputs[count] = row * output_stride;
+    }
+    return count;
+  }
   for (int64_t image = range.first / image_lines; image * image_lines < range.last; ++image) {
     for (int64_t row = rows.first; row < rows.last; ++row) {
       const int64_t input_line = image * height.input + top + row * height.stride;
