@@ -55,7 +55,7 @@ class Correlation {
                 sums + part * padded_size());
       }
     };
-    for_ranges(*buffers.pool, line_parts_ == 1 ? units : line_parts_, cycles, work);
+    for_shares(*buffers.pool, line_parts_ == 1 ? units : line_parts_, cycles, work);
     if (has_sums()) {
       gather_sums(sums, buffers.output<float>());
     }

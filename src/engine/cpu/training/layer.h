@@ -69,6 +69,17 @@ struct PaddedInput {
   Shape window_offsets;
 };
 
+// As for_ranges, but finer, and each thread's own share is the same part of the items in every
+// kernel. It then finds the weights that it last wrote in its own cache.
+template <class Work>
+void for_shares(ThreadPool& pool, int64_t count, double cycles, const Work& work) {
+  const auto most = static_cast<double>(std::min<int64_t>(count, 16 * int64_t{pool.threads()}));
+  const auto parts = static_cast<int64_t>(std::clamp(cycles / fork_cycles, 1.0, most));
+  pool.run(parts, [&](int64_t part, int thread) {
+    work(Range{count * part / parts, count * (part + 1) / parts}, thread);
+  });
+}
+
 // Columns in panels of nearly equal width, of which there are a multiple of `parts` if that leaves
 // them wide enough.
 std::vector<Range> cut_into_panels(int64_t columns, const Simd& simd, int64_t parts);

@@ -59,7 +59,7 @@ class Propagation {
     const int64_t tasks = line_parts_ * panel_parts_;
     const int64_t count = std::ssize(panels_);
     const double cycles = layer_.flops() / (2 * simd_.multiplies_per_cycle);
-    for_ranges(*buffers.pool, tasks, cycles, [&](Range range, int thread) {
+    for_shares(*buffers.pool, tasks, cycles, [&](Range range, int thread) {
       for (int64_t task = range.first; task < range.last; ++task) {
         const Range lines = part_of(layer_.lines(side_), line_parts_, task / panel_parts_);
         const Range own = part_of(count, panel_parts_, task % panel_parts_);
