@@ -56,7 +56,10 @@ def run_epochs(step: Step, x: Any, y: Any, batch: int, epochs: int) -> float:
 def rosenbrock_in_torch(seed: int) -> tuple[float, float]:
     torch.manual_seed(seed)
     x, y = (torch.tensor(each, dtype=torch.float32) for each in rosenbrock(seed))
-    x, y = (x - x[:8000].mean(0)) / x[:8000].std(0), ((y - y[:8000].mean()) / y[:8000].std())[:, None]
+    x, y = (
+        (x - x[:8000].mean(0)) / x[:8000].std(0),
+        ((y - y[:8000].mean()) / y[:8000].std())[:, None],
+    )
     model = tanh_network(10, 50, 50, 1)
     step = stepper(model, torch.nn.MSELoss(), torch.optim.Adam(model.parameters(), 0.001))
     seconds = run_epochs(step, x[:8000], y[:8000], 64, 200)
@@ -103,9 +106,12 @@ def compare_wide(folder: Path) -> None:
         return lambda: 2 * len(x) / run_epochs(step, x, y, 100, 2)
 
     race(
-        lambda: train(folder / "wide.npz", *options, "--epochs=4", "--validation=0")["examples_per_s"],
+        lambda: train(folder / "wide.npz", *options, "--epochs=4", "--validation=0")[
+            "examples_per_s"
+        ],
         {
             "eager": peer(False, False),
+            "compiled": peer(True, False),
             "eager, fused Adam": peer(False, True),
             "compiled, fused Adam": peer(True, True),
         },
@@ -118,7 +124,9 @@ def compare_resnet(folder: Path) -> None:
 
     x, y = torch.randn(320, 3, 64, 64), torch.arange(320) % 10
     np.savez(folder / "images.npz", x=x.numpy(), y=y.numpy())
-    base = export_for_training(torchvision.models.resnet18(num_classes=10), x[:2], folder / "r.onnx")
+    base = export_for_training(
+        torchvision.models.resnet18(num_classes=10), x[:2], folder / "r.onnx"
+    )
     options = [f"--from={base}", "--optimizer=sgd", "--lr=0.01", "--batch=32", "--validation=0"]
 
     def peer(compiled: bool, layout: Any) -> Callable[[], float]:
@@ -143,13 +151,17 @@ def score_digits(folder: Path) -> None:
     from sklearn.datasets import load_digits
 
     data = write_table(folder / "digits.csv", *load_digits(return_X_y=True))
-    scores = [train(data, "--target=y", f"--seed={seed}")["metrics"]["accuracy"] for seed in range(10)]
+    scores = [
+        train(data, "--target=y", f"--seed={seed}")["metrics"]["accuracy"] for seed in range(10)
+    ]
     print("digits, ten seeds:", " ".join(f"{score:.3f}" for score in sorted(scores)))
 
 
 def load_table(folder: Path) -> None:
     values = np.random.default_rng(0).normal(size=(10_000, 30))
-    header, body = write_table(folder / "part.csv", values[:, 1:], values[:, 0]).read_text().split("\n", 1)
+    header, body = (
+        write_table(folder / "part.csv", values[:, 1:], values[:, 0]).read_text().split("\n", 1)
+    )
     with (folder / "large.csv").open("w") as file:
         file.writelines([header, "\n", *[body] * 100])
     command = [RUNOFF, "train", folder / "large.csv", "--epochs=1", "-o", folder / "large.onnx"]

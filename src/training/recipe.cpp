@@ -90,6 +90,12 @@ double usual_rate(Optimizer optimizer, const Design& design, const TrainOptions&
   return 3e-3;
 }
 
+// The usual network has many times more weights than a small table has rows.
+bool needs_restraint(const Examples& examples, const Split& split, const TrainOptions& options) {
+  return examples.is_table() && split.training.size() < 5'000 && options.base.empty() &&
+         options.layers.empty() && !options.hidden && !options.optimizer && !options.weight_decay;
+}
+
 void settle_batches(Recipe& recipe, const Design& design, const Examples& examples,
                     const Split& split, const TrainOptions& options) {
   constexpr int64_t lbfgs_chunk = 512;
@@ -133,7 +139,9 @@ Recipe make_recipe(const Design& design, const Examples& examples, const Split& 
   if (examples.classes.empty() && !options.class_weights.empty()) {
     throw InputError("--class-weights is for classes, and this is a regression");
   }
-  Recipe recipe{.optimizer = options.optimizer.value_or(Optimizer::adam)};
+  const bool is_restrained = needs_restraint(examples, split, options);
+  Recipe recipe{.optimizer =
+                    options.optimizer.value_or(is_restrained ? Optimizer::adamw : Optimizer::adam)};
   const bool is_lbfgs = recipe.optimizer == Optimizer::lbfgs;
   if (is_lbfgs) {
     require_lbfgs_options(design, options);
@@ -169,15 +177,17 @@ Recipe make_recipe(const Design& design, const Examples& examples, const Split& 
   using engine::Method;
   constexpr std::array methods{Method::adam, Method::adamw, Method::sgd, Method::accumulate};
   const int64_t steps = steps_per_epoch(lesson.batching());
-  lesson.update = {.method = methods.at(static_cast<size_t>(recipe.optimizer)),
-                   .momentum = options.momentum,
-                   .weight_decay = options.weight_decay.value_or(
-                       recipe.optimizer == Optimizer::adamw ? 0.01 : 0),
-                   .clip = options.clip,
-                   .decay = options.schedule.value_or(
-                       options.learning_rate ? engine::Decay::constant : engine::Decay::cosine),
-                   .warmup_steps = std::llround(options.warmup_epochs * static_cast<double>(steps)),
-                   .total_steps = recipe.epochs * steps};
+  lesson.update = {
+      .method = methods.at(static_cast<size_t>(recipe.optimizer)),
+      .momentum = options.momentum,
+      .weight_decay = options.weight_decay.value_or(is_restrained                          ? 0.5
+                                                    : recipe.optimizer == Optimizer::adamw ? 0.01
+                                                                                           : 0),
+      .clip = options.clip,
+      .decay = options.schedule.value_or(options.learning_rate ? engine::Decay::constant
+                                                               : engine::Decay::cosine),
+      .warmup_steps = std::llround(options.warmup_epochs * static_cast<double>(steps)),
+      .total_steps = recipe.epochs * steps};
   return recipe;
 }
 

@@ -39,7 +39,7 @@ def compare(runoff, model, x, y, loss, optimizer, *options, clip=None, decay=0.0
     for name, value in model.state_dict().items():
         if not name.endswith("num_batches_tracked"):
             moved = np.abs(value.numpy() - before[name]).max()
-            assert 0 < moved, name
+            assert moved > 0, name
             assert np.abs(ours[name] - value.numpy()).max() < 2e-3 * moved, name
     assert_deployable(runoff, "m.onnx")
 

@@ -59,10 +59,15 @@ def test_the_files_of_format_1_open(runoff):
     for file in STORED.iterdir():
         shutil.copy(file, runoff.folder)
     assert runoff("run", "model-1.onnx", "-i", "shop.csv", "-o", "out.csv").returncode == 0
-    prices = [[float(row["prediction"]) for row in read_rows(runoff.folder / name)]
-              for name in ("out.csv", "predictions-1.csv")]
+    prices = [
+        [float(row["prediction"]) for row in read_rows(runoff.folder / name)]
+        for name in ("out.csv", "predictions-1.csv")
+    ]
     assert prices[0] == pytest.approx(prices[1], rel=1e-5)
-    assert f"{runoff.read('record-1.json')['metrics']['r2']:.4f}" in runoff("report", "record-1.json").stdout
+    assert (
+        f"{runoff.read('record-1.json')['metrics']['r2']:.4f}"
+        in runoff("report", "record-1.json").stdout
+    )
 
     options = ("--target=price", "--hidden=4", "--epochs=400", "--checkpoint=checkpoint-1.npz")
     record = runoff.result("train", "shop.csv", *options, "--resume", "-o", "m.onnx")

@@ -1,5 +1,7 @@
 """`runoff train` on tables, and `runoff run` on the rows that come later."""
 
+import html
+
 import numpy as np
 import pytest
 from tables import TITLES, as_csv, assert_deployable, predict, read_rows, save, shop
@@ -30,7 +32,9 @@ def test_numeric_columns_enter_as_one_raw_matrix_in_the_order_of_the_file(runoff
     y = x @ [0.02, 1000, -1]
     write_table(runoff.folder / "t.csv", x, y)
     runoff.result("train", "t.csv", "--target=y", "--hidden=none", "--epochs=200", "-o", "m.onnx")
-    assert predict(runoff.folder / "m.onnx", x.astype(np.float32))[:, 0] == pytest.approx(y, abs=0.02)
+    assert predict(runoff.folder / "m.onnx", x.astype(np.float32))[:, 0] == pytest.approx(
+        y, abs=0.02
+    )
 
 
 def test_words_are_classes_and_weights_favour_a_rare_one(runoff):
@@ -101,7 +105,7 @@ def test_a_bad_cell_is_named_by_its_line_and_column(runoff, row, words):
     [
         (["--target=prize"], "price"),
         (["--target=price", "--hidden=0,5"], "such as 50,50"),
-        (["--target=price", "--loss=binary"], "does not suit a regression"),
+        (["--target=price", "--loss=binary"], "does not suit 20 classes"),
         (["--target=price", "--optimizer=lbfgs", "--lr=1"], "finds its own steps"),
         (["--target=price", "--layers=conv:4"], "conv"),
         (["--target=price", "--checkpoint=t.csv"], "would overwrite"),
@@ -126,7 +130,11 @@ def test_the_report_draws_the_curves_and_keeps_names_as_text(runoff):
     assert runoff(*train, "-o", "m.onnx", "-o", "a.html", "--json", "r.json").returncode == 0
     assert runoff("report", "r.json", "-o", "b.html").returncode == 0
     page = (runoff.folder / "a.html").read_text()
-    assert ("<svg" in page, "&lt;i&gt;low" in page, "<i>low" in page) == (True, True, False)
+    assert ("<svg" in page, "<i>low" in html.unescape(page), "<i>low" in page) == (
+        True,
+        True,
+        False,
+    )
     assert page == (runoff.folder / "b.html").read_text()
 
 
@@ -137,7 +145,9 @@ def test_the_report_draws_the_curves_and_keeps_names_as_text(runoff):
 def test_rosenbrock_is_learnt(runoff, options, least):
     write_table(runoff.folder / "t.csv", *rosenbrock(0))
     network = ("--target=y", "--hidden=50,50", "--activation=tanh", "--threads=1")
-    assert runoff.result("train", "t.csv", *network, *options, "-o", "m.onnx")["metrics"]["r2"] > least
+    assert (
+        runoff.result("train", "t.csv", *network, *options, "-o", "m.onnx")["metrics"]["r2"] > least
+    )
     assert_deployable(runoff, "m.onnx")
 
 

@@ -79,11 +79,7 @@ std::optional<Candidate> best_header(const CsvReader& reader, const std::set<std
 }  // namespace
 
 std::string folded(std::string_view words) {
-  const auto is_ascii = [](char letter) { return static_cast<uint8_t>(letter) < 0x80; };
-  if (std::ranges::all_of(words, is_ascii)) {
-    return lower(trim(words));
-  }
-  return trim(unicode::lowered(unicode::normalized(as_utf8(words), unicode::Form::nfkc)));
+  return trim(unicode::normalized(as_utf8(words), unicode::Form::caseless));
 }
 
 Header find_header(std::string_view content, const std::string& name,

@@ -160,12 +160,13 @@ size_t cluster_end(std::string_view utf8, size_t at) {
 
 std::string normalized(std::string_view utf8, Form form) {
   if (is_ascii(utf8)) {
-    return std::string(utf8);
+    return form == Form::caseless ? lower(utf8) : std::string(utf8);
   }
-  const bool composes = form == Form::nfc || form == Form::nfkc;
-  const bool compatible = form == Form::nfkc || form == Form::nfkd;
+  const bool composes = form != Form::nfd && form != Form::nfkd;
+  const bool compatible = form != Form::nfc && form != Form::nfd;
   const int options = UTF8PROC_STABLE | (composes ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE) |
-                      (compatible ? UTF8PROC_COMPAT : 0);
+                      (compatible ? UTF8PROC_COMPAT : 0) |
+                      (form == Form::caseless ? UTF8PROC_CASEFOLD : 0);
   utf8proc_uint8_t* mapped = nullptr;
   const utf8proc_ssize_t bytes = utf8proc_map(bytes_of(utf8), std::ssize(utf8), &mapped,
                                               static_cast<utf8proc_option_t>(options));

@@ -50,7 +50,8 @@ size_t run_start(std::string_view utf8, size_t end, Class belongs);
 // Where the grapheme cluster ends that starts at `at`.
 size_t cluster_end(std::string_view utf8, size_t at);
 
-enum class Form { nfc, nfd, nfkc, nfkd };
+// The last is NFKC with its case folded, in which ß is ss.
+enum class Form { nfc, nfd, nfkc, nfkd, caseless };
 
 std::string normalized(std::string_view utf8, Form form);
 // Each character on its own, so a final sigma is not special.
