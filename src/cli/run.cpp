@@ -102,6 +102,9 @@ class Publisher {
         processing_(workload.processing),
         progress_(progress),
         for_people_(command.json.name == "-" ? stderr : stdout) {
+    if (!has_task() && !command.json.name.empty() && processing_.table) {
+      throw InputError("a regression's predictions are a table; write them with -o FILE.csv");
+    }
     if (!has_task() && !command.json.name.empty()) {
       throw InputError(
           "JSON holds predictions, which need --input and --task; -o FILE.npz holds the outputs");

@@ -85,6 +85,7 @@ bool CsvReader::next_of_any_width(CsvRow& row) {
     if (filled_width(row.cells) > 0) {
       return true;
     }
+    ++empty_rows_;
   }
   return false;
 }

@@ -33,6 +33,8 @@ class CsvReader {
   // Whatever quotes it holds.
   void pass_line();
   size_t unread_bytes() const { return rest_.size(); }
+  // That it has passed over.
+  int64_t empty_rows() const { return empty_rows_; }
 
   const std::string& name() const { return name_; }
   // A line break if there is one column.
@@ -62,6 +64,7 @@ class CsvReader {
   std::string name_;
   char separator_ = '\n';
   int64_t line_ = 1;
+  int64_t empty_rows_ = 0;
   // One in a cell that is not quoted.
   bool met_stray_quote_ = false;
   // Of the first row: its line, its cells, and those up to the last that is not empty.

@@ -67,8 +67,10 @@ std::optional<Candidate> best_header(const CsvReader& reader, const std::set<std
     if (found == 0 && !(is_wide && early.row.cells.size() >= usual)) {
       continue;
     }
-    // A title may name a column too, but does not fill its row.
-    const auto merit = std::tuple(is_wide ? found : 0, is_wide && usual > 1, rows_of_width[usual]);
+    // A title may name a column too, but does not fill its row. Nor does the header of one column
+    // beside a data frame's index, so such a row ranks between those with a name and those without.
+    const int64_t naming = is_wide ? 2 * found : early.row.cells.size() == usual ? 1 : 0;
+    const auto merit = std::tuple(naming, is_wide && usual > 1, rows_of_width[usual]);
     if (!best || merit > best->merit) {
       best = Candidate{early.before, merit, &early != rows.data()};
     }

@@ -113,6 +113,10 @@ SharedCorpus schema_corpus(TextFile& file, const TableSchema& schema, const Valu
   }
   const Sheet sheet = read_sheet(file, header, std::move(columns));
   std::ranges::copy(gap_notes(sheet, header, width), std::back_inserter(notes));
+  if (sheet.empty_rows > 0) {
+    notes.push_back(text("passing over {} in {}, so the predictions do not line up with its rows",
+                         counted(sheet.empty_rows, "empty row"), file.name()));
+  }
   const int64_t rows = std::ssize(sheet.lines);
   const bool is_fixed =
       input.dimensions && !input.dimensions->empty() && input.dimensions->front().size > 0;

@@ -83,6 +83,7 @@ class SheetReader {
         *next++ = value_of(column, row);
       }
       sheet_.lines.push_back(row.line);
+      sheet_.empty_rows = reader_.empty_rows() - header_.rows.empty_rows();
     }
     marks_.check(reader_.separator());
     if (sheet_.lines.empty()) {

@@ -35,6 +35,8 @@ struct Sheet {
   Tensor values;
   // Where each row starts in the file.
   std::vector<int64_t> lines;
+  // Passed over between the header and the last row.
+  int64_t empty_rows = 0;
 };
 
 // The first rows decide each kind that is left open. Throws InputError, naming the line and the
