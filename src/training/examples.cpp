@@ -79,6 +79,15 @@ void settle_goal(Examples& examples, const TrainOptions& options, Progress& prog
   if (goal != Goal::classification) {
     return;
   }
+  // From here on, a float holds neighbouring whole numbers as one.
+  constexpr float inexact_from = 0x1p24F;
+  if (std::max(-*values.begin(), *values.rbegin()) >= inexact_from) {
+    throw InputError(
+        "\"{}\" holds numbers too long to be told apart as floats; {}, or use --task regression",
+        name,
+        examples.is_table() ? "read them as names with --task classification"
+                            : "number the classes from 0");
+  }
   const std::vector<float> sorted(values.begin(), values.end());
   for (const float value : sorted) {
     examples.classes.push_back(are_whole ? text("{:.0f}", value + 0.0F) : text("{}", value));

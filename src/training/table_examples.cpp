@@ -29,12 +29,15 @@ class TableReader {
     std::vector<SheetColumn> columns =
         known_ ? feature_columns(*known_, header_) : choose_features(targets);
     features_ = columns.size();
+    if (known_) {
+      follow_base(*base, columns, targets);
+    }
     for (const size_t place : targets) {
-      const bool has_classes = options.goal == Goal::classification;
+      const bool has_classes = options_.goal == Goal::classification;
       columns.push_back({.place = place,
-                         .kind = has_classes                        ? Kind::categories
-                                 : options.goal == Goal::regression ? Kind::numbers
-                                                                    : Kind::undecided,
+                         .kind = has_classes                         ? Kind::categories
+                                 : options_.goal == Goal::regression ? Kind::numbers
+                                                                     : Kind::undecided,
                          .keeps_truths = true});
       examples_.schema.targets.push_back({header_.titles[place]});
     }
@@ -114,6 +117,36 @@ class TableReader {
     return {*usual};
   }
 
+  // The base fixes the features, and the task of its own targets.
+  void follow_base(const Model& base, const std::vector<SheetColumn>& features,
+                   const std::vector<size_t>& targets) {
+    const auto refuse_features = [&](const std::vector<size_t>& places, const char* option) {
+      for (const size_t place : places) {
+        if (std::ranges::count(features, place, &SheetColumn::place) != 0) {
+          throw InputError("{} names \"{}\", which {} takes as an input; train without --from",
+                           option, one_line(header_.titles[place], 40), options_.base);
+        }
+      }
+    };
+    refuse_features(targets, "--target");
+    refuse_features(places_of(options_.ignored_columns, "which --ignore names"), "--ignore");
+    std::vector<size_t> coded =
+        places_of(options_.categorical_columns, "which --categorical names");
+    for (const SheetColumn& feature : features) {
+      if (feature.kind == Kind::categories) {
+        std::erase(coded, feature.place);
+      }
+    }
+    refuse_features(coded, "--categorical");
+    const auto is_same = [&](size_t place, const TableSchema::Target& target) {
+      return folded(header_.titles[place]) == folded(target.name);
+    };
+    if (!options_.goal && !options_.loss && std::ranges::equal(targets, known_->targets, is_same)) {
+      options_.goal =
+          resolve_processing(base, {}).classes.empty() ? Goal::regression : Goal::classification;
+    }
+  }
+
   std::vector<SheetColumn> choose_features(const std::vector<size_t>& targets) const {
     const std::vector<size_t> ignored = places_of(options_.ignored_columns, "which --ignore names");
     const std::vector<size_t> coded =
@@ -148,7 +181,36 @@ class TableReader {
     return sheet_.values.data<float>()[row * std::ssize(sheet_.columns) + column];
   }
 
+  // Beside numbers, NA is a gap. Beside words it may be a class, as None or - may.
+  void settle_gap_classes() {
+    Categories& classes = sheet_.columns.back().categories;
+    const std::vector<std::string> names = classes.names();
+    const auto gap = std::ranges::find_if(names, is_gap);
+    if (gap == names.end()) {
+      return;
+    }
+    const auto is_word = [](const std::string& name) {
+      return !is_gap(name) && !parse_number(name);
+    };
+    if (std::ranges::any_of(names, is_word)) {
+      return progress_.note(
+          text("\"{}\" counts as a class; empty those cells if it means that the class is unknown",
+               *gap));
+    }
+    classes = {};
+    for (int64_t row = 0; row < std::ssize(sheet_.lines); ++row) {
+      float& value = cell(row, sheet_.columns.size() - 1);
+      if (!std::isnan(value)) {
+        const std::string& name = names[static_cast<size_t>(value)];
+        value = is_gap(name) ? NAN : static_cast<float>(classes.add(name));
+      }
+    }
+  }
+
   void take_targets() {
+    if (sheet_.columns.back().kind == Kind::categories) {
+      settle_gap_classes();
+    }
     const size_t width = sheet_.columns.size() - features_;
     std::vector<float> values;
     std::optional<int64_t> first_gap;
@@ -264,7 +326,7 @@ class TableReader {
                            .reshaped(shape);
   }
 
-  const TrainOptions& options_;
+  TrainOptions options_;
   Progress& progress_;
   std::shared_ptr<const TableSchema> known_;
   Header header_;

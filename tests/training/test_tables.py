@@ -124,6 +124,36 @@ def test_later_rows_may_have_a_new_category_but_not_lack_a_column(runoff):
     assert (done.returncode, '"line"' in done.stderr) == (2, True), done.stderr
 
 
+def test_one_column_is_found_beside_an_index_and_empty_rows_are_told(runoff):
+    table = [["", "x"], [0, 1], ["", ""], [1, 2], ["", ""]]
+    save(runoff, "t.csv", [["x", "price"], *([x, x / 3] for x in range(50))])
+    runoff.result("train", "t.csv", *QUICK, "-o", "m.onnx")
+    done = runoff("run", "m.onnx", "-i", save(runoff, "new.csv", table))
+    assert (len(done.stdout.split()), "1 empty row " in done.stderr) == (3, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "note"),
+    [
+        ([0, 1, "NA"], ["0", "1"], "20 rows without a target"),
+        (["mild", "severe", "None"], ["mild", "None", "severe"], '"None" counts as a class'),
+    ],
+)
+def test_a_word_for_a_gap_is_a_class_only_beside_other_words(runoff, labels, classes, note):
+    save(runoff, "t.csv", [["x", "price"], *([x, labels[x % 3]] for x in range(60))])
+    record = runoff.result("train", "t.csv", *QUICK, "--task=classification", "-o", "m.onnx")
+    assert (record["classes"], note in record["notes"][0]) == (classes, True)
+
+
+def test_long_codes_are_never_merged_into_one_class(runoff):
+    codes = ["100", "84713001", "84713002"]
+    save(runoff, "t.csv", [["x", "price"], *([x, codes[x % 3]] for x in range(60))])
+    train = ("train", "t.csv", *QUICK, "-o", "m.onnx")
+    done = runoff(*train)
+    assert (done.returncode, "--task classification" in done.stderr) == (2, True), done.stderr
+    assert runoff.result(*train, "--task=classification")["classes"] == codes
+
+
 def test_the_report_draws_the_curves_and_keeps_names_as_text(runoff):
     table = [["x", "<b>kind</b>"], *([x, "<i>low" if x < 50 else "high"] for x in range(100))]
     train = ("train", save(runoff, "t.csv", table), "--target=<b>kind</b>", "--epochs=5")
