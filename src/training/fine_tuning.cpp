@@ -66,6 +66,7 @@ class Tuner {
         progress_(progress),
         known_classes_(resolve_processing(base, {}).classes),
         known_schema_(schema_of(base)),
+        known_scaling_(target_scaling(base)),
         is_own_(base.metadata.contains(scores_metadata_key)),
         design_{.model = std::move(base)} {}
 
@@ -75,7 +76,10 @@ class Tuner {
     }
     Model& model = design_.model;
     const bool keeps_head = options_.keeps_head.value_or(suits_old_head());
-    design_.scores = keeps_head                  ? find_scores(model)
+    if (keeps_head && options_.dropout > 0) {
+      throw InputError("--dropout goes before a new head; leave it out, or add --head new");
+    }
+    design_.scores = keeps_head                  ? find_scores(model, !examples_.classes.empty())
                      : options_.features.empty() ? find_features(model)
                                                  : options_.features;
     unshare_normalizations(model);
@@ -115,9 +119,11 @@ class Tuner {
       return false;
     }
     if (examples_.classes.empty()) {
-      return is_own_ ? known_classes_.empty() && known_schema_ &&
-                           known_schema_->targets.size() == examples_.schema.targets.size()
-                     : !examples_.pictures;
+      const auto key = [](const TableSchema::Target& target) { return folded(target.name); };
+      const std::vector<TableSchema::Target>& targets = examples_.schema.targets;
+      const bool are_others = known_schema_ && examples_.is_table() &&
+                              !std::ranges::equal(known_schema_->targets, targets, {}, key, key);
+      return !is_own_ || (known_scaling_.size() == targets.size() && !are_others);
     }
     const Categories known(known_classes_);
     const bool are_known = std::ranges::all_of(
@@ -238,9 +244,10 @@ class Tuner {
                          counted(design_.width, "number"),
                          counted(examples_.targets.shape()[1], "target"));
       }
-      for (size_t index = 0; known_schema_ && index < examples_.schema.targets.size(); ++index) {
-        examples_.schema.targets[index].mean = known_schema_->targets.at(index).mean;
-        examples_.schema.targets[index].scale = known_schema_->targets.at(index).scale;
+      for (size_t index = 0;
+           index < std::min(known_scaling_.size(), examples_.schema.targets.size()); ++index) {
+        examples_.schema.targets[index].mean = known_scaling_[index].mean;
+        examples_.schema.targets[index].scale = known_scaling_[index].scale;
       }
     } else {
       std::vector<std::string> classes = known_classes_;
@@ -266,6 +273,7 @@ class Tuner {
   Progress& progress_;
   std::vector<std::string> known_classes_;
   std::shared_ptr<const TableSchema> known_schema_;
+  std::vector<TableSchema::Target> known_scaling_;
   bool is_own_;
   Design design_;
 };

@@ -74,7 +74,7 @@ void loosen_reshapes(Model& model, int64_t batch) {
 
 }  // namespace
 
-std::string find_scores(const Model& model) {
+std::string find_scores(const Model& model, bool has_classes) {
   if (const auto own = model.metadata.find(scores_metadata_key); own != model.metadata.end()) {
     return own->second;
   }
@@ -85,7 +85,7 @@ std::string find_scores(const Model& model) {
   }
   const Wiring wiring(model.graph);
   std::string value = output->name;
-  for (const Node* node = nullptr; (node = producer_of(wiring, value)) != nullptr;) {
+  for (const Node* node = nullptr; has_classes && (node = producer_of(wiring, value)) != nullptr;) {
     value = node->inputs[0];
     if (is_among(*node, {"Softmax", "LogSoftmax", "Sigmoid"})) {
       return value;
@@ -97,12 +97,34 @@ std::string find_scores(const Model& model) {
   return output->name;
 }
 
+std::vector<TableSchema::Target> target_scaling(const Model& model) {
+  if (!model.metadata.contains(scores_metadata_key) || model.graph.outputs.empty()) {
+    return {};
+  }
+  const Wiring wiring(model.graph);
+  const auto constant_of = [&](const Node* node, std::string_view op_type) {
+    const bool fits = node != nullptr && is_among(*node, {op_type}) &&
+                      model.graph.weights.contains(node->inputs.back());
+    return fits ? model.graph.weights.at(node->inputs.back()).load().to_vector<double>()
+                : std::vector<double>();
+  };
+  const Node* shift = producer_of(wiring, model.graph.outputs[0].name);
+  const std::vector<double> mean = constant_of(shift, "Add");
+  const std::vector<double> scale =
+      mean.empty() ? mean : constant_of(producer_of(wiring, shift->inputs[0]), "Mul");
+  std::vector<TableSchema::Target> targets;
+  for (size_t index = 0; index < std::min(mean.size(), scale.size()); ++index) {
+    targets.push_back({.mean = mean[index], .scale = scale[index]});
+  }
+  return targets;
+}
+
 std::string find_features(const Model& model) {
   const Wiring wiring(model.graph);
   const auto is_weight = [&](const std::string& name) {
     return !weight_behind(wiring, name).empty();
   };
-  std::string scores = find_scores(model);
+  std::string scores = find_scores(model, true);
   std::string value = scores;
   for (const Node* node = nullptr; (node = producer_of(wiring, value)) != nullptr;) {
     const bool has_weights = node->inputs.size() > 1 && is_weight(node->inputs[1]);
@@ -149,15 +171,20 @@ bool open_batch(Model& model, const TensorType& example) {
   constexpr int64_t copies = 3;
   const int64_t batch = example.shape[0];
   const Tensor whole = random_batch(example, copies);
-  const std::vector<double> alone = run_once(model, whole.rows(batch, batch)).to_vector<double>();
+  const Tensor part = run_once(model, whole.rows(batch, batch));
+  const std::vector<double> alone = part.to_vector<double>();
+  // A reshape to [1, -1] gives the right values, but in one row.
+  Shape expected = part.shape();
+  expected[0] *= copies;
   double largest = 0;
   for (const double value : alone) {
     largest = std::max(largest, std::abs(value));
   }
   const auto agrees = [&](const Model& candidate) {
     try {
-      const std::vector<double> all = run_once(candidate, whole).to_vector<double>();
-      return all.size() == copies * alone.size() &&
+      const Tensor result = run_once(candidate, whole);
+      const std::vector<double> all = result.to_vector<double>();
+      return result.shape() == expected &&
              std::equal(alone.begin(), alone.end(), all.begin() + std::ssize(alone),
                         [&](double a, double b) { return std::abs(a - b) <= 1e-3 * largest; });
     } catch (const InputError&) {

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "workload/sheets/schema.h"
 
 namespace runoff::training {
 
-// Its first output of floats, before any softmax or sigmoid.
-std::string find_scores(const Model& model);
+// Its first output of floats; for classes, before any softmax or sigmoid.
+std::string find_scores(const Model& model, bool has_classes);
+// Of a regression that runoff trained, without their names. Empty for any other model.
+std::vector<TableSchema::Target> target_scaling(const Model& model);
 // What the last dense layer reads, or the scores if the model does not end in one.
 std::string find_features(const Model& model);
 
