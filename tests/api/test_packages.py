@@ -200,7 +200,8 @@ def dotnet(tmp_path):
 
 
 @pytest.mark.heavy
-def test_the_csharp_example_builds_from_the_nuget_package(place, dotnet, example):
+def test_the_csharp_example_builds_from_the_nuget_package(place, dotnet, example, module):
+    module.train(ROOT / "tests/training/stored/shop.csv", place / "shop.onnx", target="price")
     output_of("dotnet", "pack", "dotnet/Runoff", "-o", "feed", "-warnaserror", **dotnet)
     output_of("dotnet", "new", "console", "-o", "app", "--no-restore", **dotnet)
     output_of("dotnet", "add", "app", "package", "Runoff", "-n", **dotnet)
@@ -211,10 +212,14 @@ def test_the_csharp_example_builds_from_the_nuget_package(place, dotnet, example
         catch (RunoffException error) { Console.WriteLine(error.Status); }
         using var task = new Session("result.json", new() { Processing = "task = 'classify'" });
         using var predicted = task.Predict(new byte[64], 8, 8, 1);
-        Console.WriteLine(predicted.Prediction.Contains("classes"));"""
-    (place / "app" / "Program.cs").write_text(example("csharp") + more)
+        Console.WriteLine(predicted.Prediction.Contains("classes"));
+        using var shop = new Session("shop.onnx");
+        using var priced = shop.PredictRow(new Dictionary<string, object?>
+            { ["line"] = "north", ["pressure"] = null, ["Größe"] = 5.5 });
+        Console.WriteLine(Math.Abs(priced.Values<float>()[0] - 555) < 15);"""
+    (place / "app" / "Program.cs").write_text(example("csharp") + more, encoding="utf-8")
     first, second, *rest = output_of("dotnet", "run", "--project", "app", **dotnet).split()
-    assert (float(first), float(second), *rest) == (PRINTED, PRINTED, "BadInput", "True")
+    assert (float(first), float(second), *rest) == (PRINTED, PRINTED, "BadInput", "True", "True")
 
 
 @pytest.mark.heavy
