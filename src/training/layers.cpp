@@ -89,7 +89,7 @@ class LayerStack {
         {"reshape:SIZE:SIZE:SIZE", &LayerStack::reshape},
         {"sigmoid", &LayerStack::activation},
         {"silu", &LayerStack::activation},
-        {"skip", &LayerStack::fork},
+        {"skip", &LayerStack::open_skip},
         {"tanh", &LayerStack::activation},
         {"upsample:FACTOR", &LayerStack::upsample},
     });
@@ -307,7 +307,7 @@ class LayerStack {
     flow_.name = project(flow_, width);
   }
 
-  void fork(const LayerSpec& /*spec*/) { skips_.push_back(flow_); }
+  void open_skip(const LayerSpec& /*spec*/) { skips_.push_back(flow_); }
 
   void join(const LayerSpec& /*spec*/) {
     if (skips_.empty() || skips_.back().shape != flow_.shape) {
