@@ -25,7 +25,7 @@ const Node* producer_of(const Wiring& wiring, const std::string& value) {
 // The weight of floats that a constant is a plain form of, or "".
 std::string weight_behind(const Wiring& wiring, std::string value) {
   for (const Node* node = nullptr; (node = producer_of(wiring, value)) != nullptr;) {
-    if (!only_rearranges(*node) && !is_among(*node, {"Transpose", "Split", "Slice"})) {
+    if (!only_rearranges(*node) && !is_among(*node, {"Transpose", "Split", "Slice", "Expand"})) {
       return "";
     }
     value = node->inputs[0];
@@ -33,6 +33,15 @@ std::string weight_behind(const Wiring& wiring, std::string value) {
   const auto found = wiring.graph().weights.find(value);
   return found != wiring.graph().weights.end() && is_floating(found->second.type.dtype) ? value
                                                                                         : "";
+}
+
+// A class token, or a vector for each position. A mask may have that shape, but not such values.
+bool holds_tokens(const StoredTensor& weight) {
+  constexpr double least_mask = 100;
+  const Shape& shape = weight.type.shape;
+  return shape.size() == 3 && shape[0] == 1 &&
+         std::ranges::all_of(weight.load().to_vector<double>(),
+                             [](double value) { return std::abs(value) < least_mask; });
 }
 
 Tensor random_batch(const TensorType& example, int64_t copies) {
@@ -219,17 +228,19 @@ std::vector<WeightedLayer> weighted_layers(const Graph& graph) {
         is_among(node, {"Conv", "ConvTranspose", "Gemm", "MatMul", "Einsum", "Gather", "PRelu",
                         "BatchNormalization", "LayerNormalization", "RMSNormalization",
                         "GroupNormalization", "InstanceNormalization"});
-    const bool is_affine = follows_layer && is_among(node, {"Add", "Mul"});
+    const bool is_affine = follows_layer && is_among(node, {"Add", "Mul", "Concat"});
     WeightedLayer layer;
     for (size_t slot = 0; slot < node.inputs.size() && (is_layer || is_affine); ++slot) {
       const std::string weight = weight_behind(wiring, node.inputs[slot]);
       if (weight.empty() || wiring.role(node.outputs[0]) != Role::data) {
         continue;
       }
-      const Shape& shape = graph.weights.find(weight)->second.type.shape;
+      const StoredTensor& stored = graph.weights.find(weight)->second;
+      const Shape& shape = stored.type.shape;
       const bool is_vector = std::ranges::count(shape, 1) + 1 == std::ssize(shape);
       const bool is_bias = shape.size() == 1 && node.op_type == "Add";
-      if (is_affine && !is_vector && !is_bias) {
+      const bool is_plain = node.op_type != "Concat" && (is_vector || is_bias);
+      if (is_affine && !is_plain && (node.op_type == "Mul" || !holds_tokens(stored))) {
         continue;
       }
       follows_layer = true;
@@ -241,7 +252,7 @@ std::vector<WeightedLayer> weighted_layers(const Graph& graph) {
     if (follows_layer) {
       learned.insert(node.outputs.begin(), node.outputs.end());
     }
-    // A bias or a normalisation belongs to the layer before it.
+    // A bias, tokens or a normalisation belong to the layer before it.
     const bool joins = is_affine || node.op_type.ends_with("Normalization");
     if (joins && !layers.empty()) {
       std::ranges::copy(layer.parameters, std::back_inserter(layers.back().parameters));
