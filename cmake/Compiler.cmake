@@ -34,6 +34,13 @@ if(RUNOFF_SANITIZE)
   add_compile_options(-fsanitize=${RUNOFF_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${RUNOFF_SANITIZE})
   add_compile_definitions(RUNOFF_SANITIZED)
+elseif(MINGW)
+  # Windows aligns the stack to 16 bytes, and GCC spills wider vectors as if it were more (its bug
+  # 54412). The assembler can make those moves unaligned ones, which are as quick.
+  add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Wa,-muse-unaligned-vector-move,-mbig-obj>)
+  add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI)
+  # No DLL of the compiler's is needed, and each thread has the stack that it has on Linux.
+  add_link_options(-static LINKER:--stack,8388608)
 else()
   # So that a program which embeds the engine keeps only what it uses.
   add_compile_options(-ffunction-sections -fdata-sections)

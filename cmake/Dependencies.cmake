@@ -44,6 +44,11 @@ runoff_c_library(utf8proc utf8proc.h utf8proc utf8proc.c)
 runoff_c_library(zlib zlib.h z adler32.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c
                  zutil.c compress.c uncompr.c)
 
+if(WIN32)
+  target_compile_definitions(dependency::utf8proc INTERFACE UTF8PROC_STATIC)
+  target_compile_definitions(fetched_utf8proc PRIVATE UTF8PROC_STATIC)
+endif()
+
 # libjpeg-turbo can only be built as a project of its own. It needs NASM for its vector code.
 runoff_system_library(jpeg jpeglib.h jpeg has_jpeg)
 if(NOT has_jpeg)
@@ -53,7 +58,7 @@ if(NOT has_jpeg)
   ExternalProject_Add(fetched_jpeg SOURCE_DIR ${source} BINARY_DIR ${built} INSTALL_COMMAND ""
     CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DENABLE_SHARED=OFF
                -DWITH_TURBOJPEG=OFF -DCMAKE_POLICY_VERSION_MINIMUM=3.5
-               -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
+               -DCMAKE_INSTALL_PREFIX=${built}/unused -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
                -DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}
     BUILD_COMMAND ${CMAKE_COMMAND} --build . --target jpeg-static
     BUILD_BYPRODUCTS ${built}/libjpeg.a)

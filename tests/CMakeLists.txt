@@ -1,6 +1,8 @@
 if(CMAKE_CROSSCOMPILING)
   # The installed library is the host's. Debian ships the sources beside it.
   add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
+  target_compile_options(gtest PRIVATE -O0 -w)
+  target_compile_options(gmock PRIVATE -O0 -w)
 else()
   find_package(GTest REQUIRED)
 endif()
@@ -22,7 +24,9 @@ function(runoff_test layer)
 endfunction()
 
 runoff_test(base runoff_base)
-runoff_test(os runoff_os)
+if(NOT WIN32)
+  runoff_test(os runoff_os)
+endif()
 runoff_test(graph runoff_graph)
 runoff_test(formats runoff_onnx runoff_npy runoff_kserve)
 runoff_test(engine runoff_gradients)
@@ -38,6 +42,15 @@ runoff_test(report runoff_report runoff_race)
 runoff_test(api runoff::engine runoff_os)
 
 add_subdirectory(conformance)
+
+if(WIN32)
+  add_executable(os_test os/windows/windows_test.cpp)
+  target_include_directories(os_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(os_test PRIVATE runoff_os GTest::gmock)
+  runoff_favour_build_time(os_test)
+endif()
+# What tests/systems runs under Wine or QEMU.
+add_custom_target(emulated_tests DEPENDS engine_test os_test onnx_conformance)
 
 if(RUNOFF_FUZZ)
   add_subdirectory(fuzz)

@@ -25,9 +25,10 @@ LINES = [
     "api cli",
 ]
 HEIGHT = {folder: height for height, line in enumerate(LINES) for folder in line.split()}
+SYSTEMS = ("os/linux/", "os/windows/")
 
 LIBRARY_HEADER = re.compile(
-    r"(CLI|boost|fmt|hwy|nlohmann|protozero|runoff|stb|toml\+\+)/.*|(jerror|jpeglib|utf8proc|zlib)\.h"
+    r"(CLI|boost|fmt|hwy|nlohmann|protozero|runoff|stb|toml\+\+)/.*|(cpuid|jerror|jpeglib|utf8proc|zlib)\.h"
 )
 STANDARD_HEADER = re.compile(r"(?!csignal$)[a-z_]+")
 # A standard header often declares the system's functions too, so calls are looked for as well.
@@ -42,14 +43,14 @@ COMMENT_OR_STRING = re.compile(r"""//.*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""
 def faults_in(path, code):
     """`path` is relative to src/."""
     folder = path.split("/")[0]
-    may_call_system = path.startswith("os/linux/")
+    may_call_system = path.startswith(SYSTEMS)
     for header in re.findall(r'^\s*#\s*include "(.*)"', code, re.MULTILINE):
         other = header.split("/")[0]
         generated = header.endswith(".inc") and "/" not in header
         below = other in HEIGHT and HEIGHT[other] < HEIGHT[folder]
         if not (generated or below or other == folder):
             yield f"{path} includes {header}, which is not below it"
-        if header.startswith("os/linux/") and not may_call_system:
+        if header.startswith(SYSTEMS) and header.split("/")[:2] != path.split("/")[:2]:
             yield f"{path} includes {header}, which belongs to one system"
     if may_call_system:
         return

@@ -4,9 +4,9 @@ build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev
   libhwy-dev libboost-dev libtomlplusplus-dev libstb-dev libjpeg-dev libutf8proc-dev zlib1g-dev curl
   ca-certificates)
 test_packages=(libgtest-dev libgmock-dev python3 python3-venv git openssl pkg-config)
-lint_packages=(clang-format clang-tidy)
+lint_packages=(clang-format clang-tidy g++-mingw-w64-x86-64-posix)
 # OpenCV, which Ultralytics imports, needs libgl1.
-heavy_packages=(clang libclang-rt-dev libgl1 g++-aarch64-linux-gnu qemu-user chromium
+heavy_packages=(clang libclang-rt-dev libgl1 chromium
   openssh-client openssh-server ccache dpkg-dev file man-db zsh fish)
 
 say() { printf 'dev: %s\n' "$*" >&2; }
@@ -75,6 +75,19 @@ install_node_tests() {
   "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
     --upgrade --target "$folder.part" onnx==1.22.0 >&2 &&
     mv "$folder.part/onnx/backend/test/data/node" "$folder" && rm -rf "$folder.part"
+}
+
+# The wheels of other systems, unpacked, for the tests under Wine and QEMU.
+install_foreign_runtimes() {
+  local platform folder
+  for platform in win_amd64 manylinux_2_28_aarch64; do
+    folder=$root/build/downloads/$platform
+    [[ ! -d $folder ]] || continue
+    say "installing ONNX Runtime for $platform"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile \
+      --upgrade --only-binary=:all: --platform "$platform" --target "$folder.part" onnxruntime >&2
+    mv "$folder.part" "$folder"
+  done
 }
 
 # The ABI test holds our declarations against these. The wheel has no headers.

@@ -21,6 +21,16 @@ PASSED = BUILD / "tidy" / "passed"
 INCLUDE = re.compile(r'^#\s*include (?:"|<(?=runoff/))([^">]+)', re.MULTILINE)
 # Clang refuses it.
 GCC_TUNING = re.compile(r" \S*-mtune-ctrl=\S+")
+MINGW = Path("/usr/lib/gcc/x86_64-w64-mingw32")
+# Those files borrow the command of a neighbour, and this machine's libraries come last.
+WINDOWS = [
+    f"--extra-arg={word}"
+    for include in MINGW.glob("*-posix/include/c++")
+    for word in (
+        *("--target=x86_64-w64-mingw32", "-D_WIN32_WINNT=0x0A00", "-DWIN32_LEAN_AND_MEAN"),
+        *(f"-isystem{include}", f"-isystem{include}/x86_64-w64-mingw32", "-idirafter/usr/include"),
+    )
+]
 
 
 def with_headers(file: Path, found: set[Path]) -> set[Path]:
@@ -76,6 +86,7 @@ def stamp_of(file: Path) -> Path:
 def findings_in(file: Path) -> str | None:
     # The commands may be GCC's, whose warning options Clang does not all know.
     command = ["clang-tidy", "--quiet", "-p", str(PASSED.parent), "--extra-arg=-w"]
+    command += WINDOWS if "windows" in file.parts else []
     command += [f"--config-file={ROOT / '.clang-tidy'}", str(file)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     return None if done.returncode == 0 else done.stdout + done.stderr

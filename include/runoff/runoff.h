@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(_WIN32)
 #define RUNOFF_API __attribute__((visibility("default")))
 #else
 #define RUNOFF_API

@@ -6,19 +6,38 @@ add_library(runoff_engine_opener OBJECT open_engine.cpp)
 target_link_libraries(runoff_engine_opener PRIVATE runoff_base)
 
 add_library(runoff_shared SHARED open.cpp library_backend.cpp worker_backend.cpp predictor.cpp
-                                 standard_error.cpp watching.cpp c_training.cpp
+                                 watching.cpp c_training.cpp
                                  $<TARGET_OBJECTS:runoff_interface>)
 target_include_directories(runoff_shared PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(runoff_shared PRIVATE runoff_serve runoff_report)
-target_link_options(runoff_shared PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--wrap=stderr)
-# Runtimes leave threads behind, so it stays loaded.
-target_link_options(runoff_shared PRIVATE LINKER:-z,nodelete)
 set_target_properties(runoff_shared PROPERTIES OUTPUT_NAME runoff EXPORT_NAME runoff
-                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# A wheel cannot hold links.
-if(NOT SKBUILD)
-  set_target_properties(runoff_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(WIN32)
+  # It exports what the header declares.
+  set(header ${PROJECT_SOURCE_DIR}/include/runoff/runoff.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} declarations)
+  string(REGEX MATCHALL "\nRUNOFF_API [^(]*" functions "${declarations}")
+  list(TRANSFORM functions REPLACE ".*[ *\n]" "")
+  list(JOIN functions "\n" exports)
+  file(CONFIGURE OUTPUT runoff.def CONTENT "LIBRARY runoff.dll\nEXPORTS\n${exports}\n")
+  target_sources(runoff_shared PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/runoff.def)
+  set_target_properties(runoff_shared PROPERTIES PREFIX "" IMPORT_PREFIX "" IMPORT_SUFFIX .lib)
+  # Microsoft's linker misreads GNU's import libraries when it drops unused code. LLVM writes
+  # Microsoft's own form, which GNU's linker reads too.
+  find_program(RUNOFF_DLLTOOL llvm-dlltool REQUIRED)
+  add_custom_command(TARGET runoff_shared POST_BUILD
+    COMMAND ${RUNOFF_DLLTOOL} -m i386:x86-64 -d runoff.def -l $<TARGET_LINKER_FILE:runoff_shared>)
+else()
+  target_sources(runoff_shared PRIVATE standard_error.cpp)
+  target_link_options(runoff_shared PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--wrap=stderr)
+  # Runtimes leave threads behind, so it stays loaded.
+  target_link_options(runoff_shared PRIVATE LINKER:-z,nodelete)
+  # A wheel cannot hold links.
+  if(NOT SKBUILD)
+    set_target_properties(runoff_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+  endif()
 endif()
 
 set(embedded_objects)
@@ -28,7 +47,7 @@ foreach(part IN ITEMS runoff_interface runoff_engine_opener runoff_engine runoff
   list(APPEND embedded_objects $<TARGET_OBJECTS:${part}>)
 endforeach()
 add_library(runoff_embedded STATIC ${embedded_objects})
-target_link_libraries(runoff_embedded INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(runoff_embedded INTERFACE ${system_libraries})
 target_link_options(runoff_embedded INTERFACE LINKER:--gc-sections)
 if(RUNOFF_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   target_link_libraries(runoff_embedded INTERFACE hwy)

@@ -22,7 +22,7 @@ std::string clock_text(double time_s) {
 
 // Progress is not worth failing for.
 void show(const std::string& words) {
-  std::fwrite(words.data(), 1, words.size(), stderr);
+  os::write_text(stderr, words);
 }
 
 }  // namespace
@@ -67,8 +67,7 @@ void ConsoleProgress::clear() {
 }
 
 void print(std::FILE* stream, const std::string& words) {
-  if (std::fwrite(words.data(), 1, words.size(), stream) != words.size() ||
-      std::fflush(stream) != 0) {
+  if (!os::write_text(stream, words)) {
     throw SystemError("cannot write the output: {}", std::strerror(errno));
   }
 }

@@ -21,7 +21,7 @@ std::vector<Path> pictures_of(const Corpus& corpus) {
   std::vector<Path> pictures;
   for (size_t sample = 0; sample < corpus.size(); ++sample) {
     for (const Item& item : corpus.items(sample)) {
-      pictures.push_back(std::filesystem::absolute(item.picture).lexically_normal());
+      pictures.push_back(os::tidied(item.picture));
     }
   }
   return pictures;
@@ -65,12 +65,11 @@ std::deque<Path> files_in(const Path& folder, const std::vector<Path>& pictures)
 // Through links too. A hard link needs no care: it is replaced, and its twin stays.
 void protect(const std::vector<Path>& pictures, const std::deque<Path>& files) {
   std::set<Path> read;
-  std::error_code missing;
   for (const Path& picture : pictures) {
-    read.insert(std::filesystem::canonical(picture, missing));
+    read.insert(os::resolved(picture));
   }
   for (const Path& file : files) {
-    if (os::is_file(file) && read.contains(std::filesystem::canonical(file, missing))) {
+    if (os::is_file(file) && read.contains(os::resolved(file))) {
       throw InputError("-o would overwrite {}, which this command reads; choose another place",
                        file.string());
     }

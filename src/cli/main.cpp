@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/manual.h"
+#include "os/environment.h"
 #include "os/interrupt.h"
 #include "runtimes/catalog.h"
 #include "serve/service.h"
@@ -54,7 +55,7 @@ int dispatch(const std::vector<std::string>& arguments) {
 int complain(const std::string& message, int status) {
   const Style style = style_of(stderr);
   const std::string line = text("{} {}\n", style.paint("error:", Tone::bad), printable(message));
-  std::fputs(line.c_str(), stderr);
+  os::write_text(stderr, line);
   return status;
 }
 
@@ -74,7 +75,7 @@ int run_program(const std::vector<std::string>& arguments) {
 }  // namespace runoff::cli
 
 int main(int count, char** arguments) {
-  const int status = runoff::cli::run_program({arguments, arguments + count});
+  const int status = runoff::cli::run_program(runoff::os::start_program(count, arguments));
   runoff::os::exit_if_interrupted();
   return status;
 }

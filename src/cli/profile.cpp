@@ -67,9 +67,7 @@ struct ProfileCommand {
     protect_inputs("--trace", trace, profile.subject, profile.runtimes);
     os::require_writable(trace);
     reports.require_writable({trace});
-    const auto resolved = [](const std::string& name) {
-      return std::filesystem::weakly_canonical(std::filesystem::absolute(name));
-    };
+    const auto resolved = [](const std::string& name) { return os::resolved(name); };
     if (!json.name.empty() && resolved(trace) == resolved(json.name)) {
       throw InputError("--json and --trace both name {}; choose two files", trace);
     }

@@ -28,7 +28,7 @@ struct ReportCommand {
     for (const std::string& path : paths) {
       const std::set<Path> earlier = seen;
       for (StoredResult& stored : read_results(path)) {
-        const Path file = std::filesystem::weakly_canonical(stored.file);
+        const Path file = os::resolved(stored.file);
         seen.insert(file);
         if (!earlier.contains(file)) {
           results.push_back(std::move(stored));

@@ -79,8 +79,7 @@ void add_server_options(Options& options, serve::ServeOptions& serve) {
 
 // A server goes on when nobody reads its log.
 void write_line(std::FILE* stream, const std::string& line) {
-  std::fputs((printable(line) + "\n").c_str(), stream);
-  std::fflush(stream);
+  os::write_text(stream, printable(line) + "\n");
 }
 
 Action define(Options& options) {

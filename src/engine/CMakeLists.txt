@@ -10,7 +10,7 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The passes and the reference kernels are most of an embedding program's size.
-if(NOT RUNOFF_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+if(NOT RUNOFF_SANITIZE)
   target_compile_options(runoff_engine PRIVATE $<$<CONFIG:Release>:-O2>)
   target_compile_options(runoff_gradients PRIVATE $<$<CONFIG:Release>:-O2>)
   set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "os/cpu.h"
+#include "os/threads.h"
 
 namespace runoff::engine {
 namespace {
@@ -53,7 +54,7 @@ ThreadPool::~ThreadPool() {
 void ThreadPool::stop() {
   stopping_ = true;
   ++epoch_;
-  epoch_.notify_all();
+  os::wake_all(epoch_);
   for (std::thread& worker : workers_) {
     worker.join();
   }
@@ -70,7 +71,7 @@ void ThreadPool::share_out(int64_t tasks) {
   gate_ += open_flag;
   ++epoch_;
   if (sleepers_ > 0) {
-    epoch_.notify_all();
+    os::wake_all(epoch_);
   }
   take_tasks(0);
   gate_ -= open_flag;
@@ -93,6 +94,7 @@ void ThreadPool::take_tasks(int thread) {
 }
 
 void ThreadPool::serve(int thread) {
+  os::spread_thread(thread);
   for (uint32_t epoch = epoch_; !stopping_; epoch = epoch_) {
     if ((gate_++ & open_flag) != 0) {
       take_tasks(thread);
@@ -107,7 +109,7 @@ void ThreadPool::await_change(uint32_t epoch) {
   while (!spin_briefly([&] { return epoch_ != epoch; })) {
     if (std::chrono::steady_clock::now() > deadline) {
       ++sleepers_;
-      epoch_.wait(epoch);
+      os::wait_while_equal(epoch_, epoch);
       --sleepers_;
     }
   }

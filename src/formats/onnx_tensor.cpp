@@ -99,12 +99,12 @@ std::shared_ptr<const os::MappedFile> open_data_file(const std::string& location
   if (!file.content) {
     Path data = storage.path.parent_path() / relative;
     if (!os::is_file(data)) {
-      data = std::filesystem::canonical(storage.path).parent_path() / relative;
+      data = os::resolved(storage.path).parent_path() / relative;
     }
     if (!os::is_file(data)) {
       throw InputError("its weights file \"{}\" is missing; copy it next to the model", location);
     }
-    file = {std::filesystem::canonical(data), std::make_shared<os::MappedFile>(data)};
+    file = {os::resolved(data), std::make_shared<os::MappedFile>(data)};
   }
   return file.content;
 }

@@ -19,6 +19,11 @@ struct Core {
 };
 const Core& core();
 
+// What the two above need from the system. The first is 0 or less if it is unknown, and the second
+// is ARM's, which only Linux has.
+int64_t data_cache_bytes();
+uint64_t hardware_capabilities();
+
 // Whether this thread treats denormal floats as zero.
 bool flushes_denormals();
 

@@ -9,15 +9,30 @@
 
 namespace runoff::os {
 
+#ifdef _WIN32
+inline constexpr bool is_windows = true;
+#else
+inline constexpr bool is_windows = false;
+#endif
+
+// The first call of main, with its arguments. Returns them in UTF-8, with wildcards expanded.
+std::vector<std::string> start_program(int count, char** arguments);
+
 // "" if it is not set.
 std::string variable(const char* name);
 // The runoff program: this one or, from the library, the one that is installed with it.
 Path own_executable();
 // Whether this code runs as the shared library, in somebody else's program.
 bool is_in_library();
+// The program or the shared library that holds this code.
+Path own_file();
 int64_t process_id();
+std::vector<Path> path_folders();
+// Absolute, or empty if it is not there. The name needs no ".exe".
+Path find_program_in(const Path& folder, const std::string& program);
 // Empty if no folder of PATH has it.
 Path find_on_path(const std::string& program);
+Path home_folder();
 // The user's folder for caches, shared by all programs.
 Path cache_home();
 
@@ -32,6 +47,8 @@ struct Terminal {
 };
 
 Terminal terminal_of(std::FILE* stream);
+// Of UTF-8, at once. False on an error.
+bool write_text(std::FILE* stream, std::string_view content);
 
 // The present moment, as ISO 8601 in UTC.
 std::string utc_timestamp();

@@ -35,6 +35,15 @@ std::string file_sha256(const Path& path) {
   return hash.finish();
 }
 
+void MappedFile::require_same(uint64_t size, int64_t modified_ns) const {
+  if (size != bytes_.size() || modified_ns != modified_ns_) {
+    throw InputError(
+        "{} changed while it was in use; load it again, and replace such a file by renaming "
+        "another over it",
+        path_.string());
+  }
+}
+
 void AtomicFile::append_file(const Path& source) {
   read_chunks(source, [&](std::string_view chunk) { write(chunk); });
 }
@@ -56,11 +65,6 @@ void require_writable(const Path& path) {
   } catch (const SystemError& error) {
     throw InputError("{}; choose a file in a folder that you can write to", error.what());
   }
-}
-
-Path resolved(const Path& path) {
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
 }
 
 std::vector<Path> list_folder(const Path& folder) {

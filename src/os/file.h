@@ -29,6 +29,8 @@ class MappedFile {
   void require_unchanged() const;
 
  private:
+  void require_same(uint64_t size, int64_t modified_ns) const;
+
   Bytes bytes_;
   Path path_;
   std::pair<uint64_t, uint64_t> identity_;
@@ -94,6 +96,10 @@ std::string file_sha256(const Path& path);
 void write_atomically(const Path& path, std::string_view content);
 // Throws InputError now if the file could not be written later.
 void require_writable(const Path& path);
+// For std::filesystem's functions, which under MinGW lose the \\server of a share. The second also
+// drops "." and "..", without a look at the disk.
+Path absolute_path(const Path& path);
+Path tidied(const Path& path);
 // Absolute and without links, so that two names of a file compare equal. It need not exist.
 Path resolved(const Path& path);
 // A folder's entries by name; none if it cannot be read.

@@ -1,4 +1,4 @@
-// HTTP and HTTPS through the system's own client library, loaded on first use.
+// HTTP and HTTPS through the system's own client: WinHTTP, or libcurl, loaded on first use.
 #pragma once
 
 #include <functional>
@@ -42,6 +42,12 @@ void require_http_client();
 
 // Throws NetworkError, and UnavailableError if there is no client library.
 HttpResponse http_fetch(const HttpRequest& request);
+
+// For each system's client. The first makes one request, and returns the address that the answer
+// redirects to, if any.
+std::string http_fetch_once(const HttpRequest& request, HttpResponse& response);
+void require_one_line(const std::string& header_value);
+void add_header(std::string_view line, std::map<std::string, std::string>& headers);
 
 struct HttpCall {
   std::string url;

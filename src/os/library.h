@@ -20,7 +20,14 @@ class Library {
   }
 
  private:
-  void* symbol(const char* name) const;
+  void* find(const char* name) const;
+  void* symbol(const char* name) const {
+    void* address = find(name);
+    if (address == nullptr) {
+      throw UnavailableError("{} lacks {}; install a newer release", path_.string(), name);
+    }
+    return address;
+  }
 
   Path path_;
   void* handle_;

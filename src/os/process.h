@@ -14,6 +14,12 @@ namespace runoff::os {
 
 inline constexpr size_t max_line_bytes = size_t{16} << 20U;
 
+// Where a child finds its pipes.
+inline constexpr int request_descriptor = 3;
+inline constexpr int reply_descriptor = 4;
+inline constexpr const char* request_variable = "RUNOFF_REQUEST_FD";
+inline constexpr const char* reply_variable = "RUNOFF_REPLY_FD";
+
 struct Command {
   std::vector<std::string> arguments;  // The first is the program's path.
   std::map<std::string, std::string> variables;

@@ -118,6 +118,16 @@ std::vector<std::string> machine_cautions(const os::Machine& machine) {
              "frequency-set -g performance` steadies it.",
              machine.governor));
   }
+  if (machine.power_mode == os::balanced_plan || machine.power_mode == os::saving_plan) {
+    cautions.push_back(
+        text("The power plan is {}, so the clock speed may vary; `powercfg /setactive SCHEME_MIN` "
+             "steadies it.",
+             machine.power_mode));
+  }
+  if (contains(machine.system, "Wine")) {
+    cautions.emplace_back(
+        "This is Wine, so threads and memory behave as on its host, and not as on Windows.");
+  }
   if (machine.on_battery) {
     cautions.emplace_back("The machine is on battery, which lowers its speed; plug it in.");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "os/cpu.h"
+#include "os/environment.h"
 #include "os/http.h"
 #include "race/cautions.h"
 #include "race/clashes.h"
@@ -14,7 +15,8 @@ namespace {
 
 std::vector<std::string> tested_devices(const RuntimeFacts& runtime) {
   const bool has_run = runtime.host != Host::dotnet && runtime.name != "tensorrt";
-  return has_run ? std::vector<std::string>{"cpu"} : std::vector<std::string>{};
+  const bool is_real = !os::is_windows && contains(os::describe_machine().architecture, "x86");
+  return has_run && is_real ? std::vector<std::string>{"cpu"} : std::vector<std::string>{};
 }
 
 Capability examine_conversion() {
@@ -65,7 +67,7 @@ Capability examine_torch_source(const std::string& name, const std::string& pack
             .version = environment->package_version(package),
             .detail = "through " + package};
   }
-  const Path prefix = environment ? environment->python.parent_path().parent_path() : Path();
+  const Path prefix = environment ? environment->prefix() : Path();
   return {.name = name,
           .detail = "needs " + list_in_words(missing),
           .cure = install_command(join(missing, " "), prefix)};
@@ -74,7 +76,9 @@ Capability examine_torch_source(const std::string& name, const std::string& pack
 Capability examine_http(const std::string& name) {
   try {
     os::require_http_client();
-    return {.name = name, .ready = true, .detail = "through libcurl"};
+    return {.name = name,
+            .ready = true,
+            .detail = os::is_windows ? "through WinHTTP" : "through libcurl"};
   } catch (const UnavailableError&) {
     return {.name = name, .detail = "needs libcurl", .cure = "sudo apt-get install libcurl4"};
   }
@@ -124,7 +128,7 @@ Checkup examine_machine(bool thorough, Progress& progress) {
   checkup.unverified = {
       "every row on a GPU or an NPU, tensorrt among them (CUDA is tested on a simulated device)",
       "mlnet and onnxruntime-csharp (their worker is tested as native,via=dotnet)",
-      "ARM CPUs (native's NEON kernels pass their tests under emulation)",
+      "Windows (it is tested under Wine)", "ARM CPUs and boards (they are tested under emulation)",
       "remote against Triton or OpenVINO Model Server (it is tested on MLServer)"};
   return checkup;
 }

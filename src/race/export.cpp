@@ -62,12 +62,12 @@ std::vector<Path> copy_model(const Path& source, const Metadata& metadata, const
   }
   std::vector<Path> written;
   for (const auto& [from, to] : copies) {
-    std::filesystem::create_directories(std::filesystem::absolute(to).parent_path());
+    std::filesystem::create_directories(os::absolute_path(to).parent_path());
     copy_atomically(from, to);
     written.push_back(to);
   }
   // The model comes last, so that it never stands without its weights.
-  std::filesystem::create_directories(std::filesystem::absolute(target).parent_path());
+  std::filesystem::create_directories(os::absolute_path(target).parent_path());
   copy_with_metadata(source, metadata, target);
   written.push_back(target);
   return written;

@@ -272,7 +272,7 @@ bool speaks_of_an_index(const std::string& message) {
 std::string model_stem(const std::string& model) {
   const size_t colon = model.rfind(':');
   if (os::is_folder(model)) {
-    return std::filesystem::canonical(model).filename().string();
+    return os::resolved(model).filename().string();
   }
   if (os::is_file(model) || colon == std::string::npos) {
     return Path(model).stem().string();

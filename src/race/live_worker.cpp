@@ -1,5 +1,7 @@
 #include "race/live_worker.h"
 
+#include "os/environment.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -87,10 +89,11 @@ void LiveWorker::describe_gpu(Contestant& row) {
   // Where the runtime does not say, the names of its libraries give at least the major version.
   for (const Path& file : worker_.process().loaded_code()) {
     const std::string name = file.filename().string();
-    if (const size_t at = name.find(".so."); at != std::string::npos) {
-      const std::string stem = name.substr(0, at);
-      if (stem == "libcudart" || stem == "libcudnn") {
-        row.settings.try_emplace(stem == "libcudart" ? "cuda" : "cudnn", name.substr(at + 4));
+    for (const auto& [key, stem] : {std::pair("cuda", "cudart"), std::pair("cudnn", "cudnn")}) {
+      const std::string start = os::is_windows ? text("{}64_", stem) : text("lib{}.so.", stem);
+      if (name.starts_with(start)) {
+        const size_t end = os::is_windows ? name.rfind('.') : name.size();
+        row.settings.try_emplace(key, name.substr(start.size(), end - start.size()));
       }
     }
   }

@@ -23,7 +23,7 @@ std::string spec_text(const Entry& entry) {
   };
   add("device", spec.device == "cpu" ? "" : spec.device);
   add("precision", spec.precision);
-  add("env", spec.env.empty() ? "" : fs::absolute(spec.env).string());
+  add("env", spec.env.empty() ? "" : os::absolute_path(spec.env).string());
   add("exec", spec.exec.empty() ? "" : entry.launch.location.string());
   for (const auto& [key, value] : spec.options) {
     words += "," + option_text(spec.runtime, key, value);
@@ -136,7 +136,7 @@ Path publish(const Path& staged, const Path& parent, const std::string& stem) {
 }
 
 Path nearest_existing(const Path& path) {
-  Path found = fs::absolute(path);
+  Path found = os::absolute_path(path);
   std::error_code error;
   while (!fs::exists(fs::symlink_status(found, error)) && found.has_relative_path()) {
     found = found.parent_path();

@@ -148,6 +148,7 @@ Capability try_runtime(const RuntimeFacts& facts, bool thorough, const Path& scr
   } catch (const UnavailableError& error) {
     runtime.detail = packages.empty() ? error.what() : "not installed";
     runtime.cure = packages.empty() ? "" : install_command(packages);
+    runtime.cure_without_python = archive_cure(facts);
     return runtime;
   }
   progress.step("trying " + runtime.name, std::nullopt);

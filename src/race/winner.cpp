@@ -24,7 +24,7 @@ std::string locate_beside(const Path& named, const Path& result_file) {
   const Path folder = result_file.parent_path();
   for (const Path& candidate : {folder / named.filename(), folder / named, named}) {
     if (os::is_file(candidate)) {
-      return std::filesystem::absolute(candidate).string();
+      return os::absolute_path(candidate).string();
     }
   }
   throw InputError("its model {} is gone; put that file beside the result", named.string());
@@ -37,7 +37,7 @@ std::string locate_onnx(const std::string& named, const std::string& sha256,
   const auto* same = std::ranges::find_if(candidates, [&](const Path& file) {
     return os::is_file(file) && os::file_sha256(file) == sha256;
   });
-  std::string found = same != candidates.end() ? std::filesystem::absolute(*same).string()
+  std::string found = same != candidates.end() ? os::absolute_path(*same).string()
                                                : locate_beside(named, result_file);
   if (lower(Path(found).extension().string()) != ".onnx" || contains(found, std::string(1, '\0'))) {
     throw InputError("its model {} is not an .onnx file; open that file itself", found);

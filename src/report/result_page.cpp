@@ -89,11 +89,14 @@ void add_placement(const Result& result, Page& page) {
 
 std::string machine_traits(const os::Machine& machine) {
   std::vector<std::string> traits = {
+      machine.board,
       machine.physical_cores > 0 ? counted(machine.physical_cores, "core") : "",
+      machine.little_cores > 0 ? text("{} of them little", machine.little_cores) : "",
       machine.logical_cpus > 0 ? counted(machine.logical_cpus, "logical CPU") : "",
       machine.quota_cpus ? text("a quota of {:g} CPUs", *machine.quota_cpus) : "",
       machine.memory_bytes > 0 ? format_bytes(static_cast<double>(machine.memory_bytes)) : "",
       machine.governor.empty() ? "" : machine.governor + " governor",
+      machine.power_mode.empty() ? "" : "power mode " + machine.power_mode,
       machine.virtual_machine ? "virtual" : "",
       machine.wsl ? "WSL" : "",
       machine.emulated ? "emulated" : "",

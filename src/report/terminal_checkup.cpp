@@ -70,6 +70,11 @@ std::string cures(const Checkup& checkup, const Style& style) {
         out += text("  {}  {}\n", style.paint(row.cure, Tone::strong),
                     style.paint("# " + row.name, Tone::faint));
       }
+      if (!row.cure_without_python.empty()) {
+        out +=
+            style.paint(text("  # or, with no Python, {}", row.cure_without_python), Tone::faint) +
+            "\n";
+      }
     }
   }
   return out.empty() ? "" : "To close the gaps:\n" + out + "\n";
@@ -93,6 +98,12 @@ std::string render_checkup(const Checkup& checkup, const Style& style) {
       style.banner({text("runoff {}", RUNOFF_VERSION), describe_cpu(machine, checkup.cpu_features),
                     counted(machine.default_threads(), "thread") + " by default",
                     format_bytes(static_cast<double>(machine.memory_bytes)), machine.system});
+  if (!machine.board.empty() || !machine.power_mode.empty()) {
+    std::vector<std::string> facts{
+        machine.board, machine.power_mode.empty() ? "" : "power mode " + machine.power_mode};
+    std::erase(facts, "");
+    out += style.banner(facts);
+  }
   if (const auto fact =
           [&](const char* key) {
             return checkup.gpu.contains(key) ? checkup.gpu.at(key) : "unknown";

@@ -14,6 +14,7 @@ Document capabilities_json(const std::vector<Capability>& capabilities) {
                     {"devices", capability.devices},
                     {"detail", capability.detail},
                     {"cure", capability.cure},
+                    {"cure_without_python", capability.cure_without_python},
                     {"untried", capability.untried},
                     {"abilities", Document::object()},
                     {"versions", capability.findings.versions},

@@ -16,6 +16,8 @@ struct Capability {
   std::string detail;
   // The command that closes the gap.
   std::string cure;
+  // In words.
+  std::string cure_without_python;
   // It may work, but finding out is slow.
   bool untried = false;
   Findings findings;

@@ -22,6 +22,9 @@ void read_machine(const Fields& fields, Result& result) {
   fields.read("quota_cpus", machine.quota_cpus);
   machine.memory_bytes = fields.get<uint64_t>("memory_mb") * 1'000'000;
   fields.read("governor", machine.governor);
+  fields.read("board", machine.board);
+  fields.read("power_mode", machine.power_mode);
+  machine.little_cores = fields.get("little_cores", 0);
   fields.read("on_battery", machine.on_battery);
   fields.read("virtual_machine", machine.virtual_machine);
   fields.read("wsl", machine.wsl);

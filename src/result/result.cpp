@@ -112,8 +112,9 @@ std::string Result::model_name() const {
     return suite.model;
   }
   const std::string& model = workload.model;
-  const bool is_path = !contains(model, ":") || contains(model, ".py:");
-  return is_path ? Path(model).filename().string() : model;
+  // Read on any system, so both kinds of separator count, and a drive's colon does not.
+  const bool is_path = model.find(':', 2) == std::string::npos || contains(model, ".py:");
+  return is_path && !model.starts_with("hf:") ? model.substr(model.find_last_of("/\\") + 1) : model;
 }
 
 Comparison find_comparison(const std::vector<Comparison>& comparisons, const std::string& a,

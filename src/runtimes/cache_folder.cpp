@@ -28,7 +28,7 @@ void make_folder(const Path& folder) {
 
 Path cache_folder() {
   const std::string chosen = os::variable("RUNOFF_CACHE");
-  return fs::absolute(chosen.empty() ? os::cache_home() / "runoff" : Path(chosen));
+  return os::absolute_path(chosen.empty() ? os::cache_home() / "runoff" : Path(chosen));
 }
 
 Path cache_workshop() {

@@ -5,11 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "os/environment.h"
+
 namespace runoff::cuda {
 
 struct Context;
 
-inline constexpr const char* driver_library = "libcuda.so.1";
+inline constexpr const char* driver_library = os::is_windows ? "nvcuda.dll" : "libcuda.so.1";
 inline constexpr int capability_major = 75;
 inline constexpr int capability_minor = 76;
 
@@ -37,7 +39,7 @@ struct Memory {
   unsigned long long used;
 };
 
-inline constexpr const char* library = "libnvidia-ml.so.1";
+inline constexpr const char* library = os::is_windows ? "nvml.dll" : "libnvidia-ml.so.1";
 inline constexpr int processor_clock = 1;
 inline constexpr int memory_clock = 2;
 inline constexpr int die_sensor = 0;

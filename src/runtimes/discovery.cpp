@@ -11,13 +11,17 @@
 namespace runoff {
 namespace {
 
+constexpr const char* python_name = os::is_windows ? "python" : "python3";
+
 // Only Python itself knows its search path, once user folders, .pth files and PYTHONPATH count.
 std::vector<Path> ask_for_search_path(const Path& python) {
   constexpr double patience_s = 20;
   constexpr const char* script =
       "import os, sys\n"
       "lines = ''.join(path + '\\n' for path in sys.path if path)\n"
-      "os.write(int(os.environ['RUNOFF_REPLY_FD']), os.fsencode(lines))\n";
+      "handle = os.environ.get('RUNOFF_REPLY_HANDLE')\n"
+      "pipe = __import__('msvcrt').open_osfhandle(int(handle), 0) if handle else None\n"
+      "os.write(pipe or int(os.environ['RUNOFF_REPLY_FD']), os.fsencode(lines))\n";
   static std::map<Path, std::vector<Path>> answers;
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
@@ -35,10 +39,29 @@ std::vector<Path> ask_for_search_path(const Path& python) {
   return answer->second;
 }
 
-Environment environment_at(const Path& folder) {
-  const Path prefix = std::filesystem::absolute(folder).lexically_normal();
-  Environment environment{
-      os::python_in(prefix), os::site_packages_in(prefix), {prefix / "lib", prefix / "lib64"}};
+// In a prefix, and in the archives of ONNX Runtime and OpenVINO.
+void add_library_folders(const Path& prefix, Environment& environment) {
+  for (const char* below : {"lib", "lib64", "bin", "Library/bin", "runtime/lib/intel64",
+                            "runtime/lib/aarch64", "runtime/bin/intel64/Release"}) {
+    environment.library_folders.push_back((prefix / below).make_preferred());
+  }
+}
+
+Environment environment_at(const Path& folder, bool is_named) {
+  const Path prefix = os::tidied(folder);
+  Environment environment{os::python_in(prefix), os::site_packages_in(prefix)};
+  add_library_folders(prefix, environment);
+  if (is_named && environment.python.empty()) {
+    // An unpacked wheel, the libraries' own folder, or the folder that an archive was unpacked in.
+    environment.package_folders.push_back(prefix);
+    environment.library_folders.push_back(prefix);
+    for (const Path& inner : os::list_folder(prefix)) {
+      const std::string name = inner.filename().string();
+      if (name.starts_with("onnxruntime") || contains(name, "openvino")) {
+        add_library_folders(inner, environment);
+      }
+    }
+  }
   if (contains(os::read_text_or_empty(prefix / "pyvenv.cfg"), "system-site-packages = true")) {
     environment.package_folders = ask_for_search_path(environment.python);
   }
@@ -57,7 +80,7 @@ std::optional<Environment> first_environment(
   }
   for (const Path& prefix : prefixes) {
     if (os::is_folder(prefix)) {
-      if (Environment environment = environment_at(prefix); accept(environment)) {
+      if (Environment environment = environment_at(prefix, !env.empty()); accept(environment)) {
         return environment;
       }
     }
@@ -65,7 +88,7 @@ std::optional<Environment> first_environment(
   if (!env.empty()) {
     return std::nullopt;
   }
-  if (const Path python = os::find_on_path("python3"); !python.empty()) {
+  if (const Path python = os::find_on_path(python_name); !python.empty()) {
     if (Environment environment{python, ask_for_search_path(python)}; accept(environment)) {
       return environment;
     }
@@ -81,6 +104,11 @@ std::string normalised(const std::string& distribution) {
 }
 
 }  // namespace
+
+Path Environment::prefix() const {
+  const Path folder = python.parent_path();
+  return os::is_windows && folder.filename() != "Scripts" ? folder : folder.parent_path();
+}
 
 std::string Environment::package_version(const std::string& distribution) const {
   for (const Path& folder : package_folders) {
@@ -111,7 +139,7 @@ Path find_runtime_library(const std::string& name, const Path& wheel_folder, con
   first_environment(env, [&](const Environment& environment) {
     std::vector<Path> folders;
     for (const Path& packages : environment.package_folders) {
-      folders.push_back(packages / wheel_folder);
+      folders.push_back((packages / wheel_folder).make_preferred());
     }
     folders.insert(folders.end(), environment.library_folders.begin(),
                    environment.library_folders.end());
@@ -126,20 +154,21 @@ Path find_runtime_library(const std::string& name, const Path& wheel_folder, con
 std::string install_command(const std::string& packages, const Path& env) {
   // The system's own Python refuses pip on most distributions, so only an isolated one will do.
   const auto isolated = first_environment(env, [](const Environment& environment) {
-    const Path prefix = environment.python.parent_path().parent_path();
+    const Path prefix = environment.prefix();
     return !environment.python.empty() &&
            (os::is_file(prefix / "pyvenv.cfg") || os::is_folder(prefix / "conda-meta"));
   });
   const auto typed = [](const Path& path) {
     const std::string near = path.lexically_proximate(std::filesystem::current_path()).string();
     const std::string shown = near.starts_with("..") ? path.string() : near;
-    return contains(shown, " ") ? "'" + shown + "'" : shown;
+    return contains(shown, " ") ? text("{0}{1}{0}", os::is_windows ? '"' : '\'', shown) : shown;
   };
   if (isolated) {
     return text("{} -m pip install {}", typed(isolated->python), packages);
   }
-  const std::string folder = typed(std::filesystem::absolute(env.empty() ? ".venv" : env));
-  return text("python3 -m venv {0} && {0}/bin/pip install {1}", folder, packages);
+  const Path folder = os::absolute_path(env.empty() ? ".venv" : env);
+  return text("{} -m venv {} && {} install {}", python_name, typed(folder),
+              typed(folder / (os::is_windows ? "Scripts" : "bin") / "pip"), packages);
 }
 
 std::map<std::string, std::string> worker_variables(int threads) {

@@ -10,12 +10,14 @@
 
 namespace runoff {
 
-// A Python environment or an install prefix.
+// A Python environment, an install prefix or an unpacked archive.
 struct Environment {
   Path python;  // Empty if it has none.
   std::vector<Path> package_folders;
   std::vector<Path> library_folders;
 
+  // The folder that holds its Python's environment.
+  Path prefix() const;
   // From the package's metadata; "" if it is not installed. `-` and `_` are the same.
   std::string package_version(const std::string& distribution) const;
 };

@@ -242,7 +242,8 @@ void Accelerator::add_tensorrt(const LoadOptions& options, Options* settings, In
   effect.precision = is_tf32_banned() ? "" : "tf32";
   // From TensorRT 11 on, it takes these options and ignores them.
   const bool converts = std::ranges::any_of(std::array{8, 9, 10}, [](int major) {
-    return os::is_loaded(text("libnvinfer.so.{}", major));
+    return os::is_loaded(text("libnvinfer.so.{}", major)) ||
+           os::is_loaded(major < 10 ? "nvinfer.dll" : "nvinfer_10.dll");
   });
   for (const std::string precision : {"fp16", "bf16", "int8"}) {
     // The two came with the same GPUs.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "os/clock.h"
+#include "os/environment.h"
 #include "os/library.h"
 #include "os/machine.h"
 #include "runtimes/device.h"
@@ -24,6 +25,13 @@ constexpr const char* threads_key = "INFERENCE_NUM_THREADS";
 constexpr const char* denormals_key = "CPU_DENORMALS_OPTIMIZATION";
 
 ov::Api load_api(const Path& path) {
+  // In an archive, nothing but a script's variables would lead to these.
+  for (const char* up : {"../..", "../../.."}) {
+    const Path threading =
+        path.parent_path() / up / "3rdparty" / "tbb" / (os::is_windows ? "bin" : "lib");
+    os::try_to_load(os::find_library_in(threading, "tbb"));
+  }
+  os::try_to_load(os::find_library_in(path.parent_path(), "openvino"));
   const os::Library library(path);
   ov::Api api{};
 #define RUNOFF_BIND(name) library.bind(api.name, "ov_" #name)

@@ -34,7 +34,7 @@ std::vector<Setting> parse_settings(const std::vector<std::string>& pieces) {
 
 // A shell leaves the tilde alone in the middle of a word.
 std::string with_home(const std::string& path) {
-  return path.starts_with("~/") ? os::variable("HOME") + path.substr(1) : path;
+  return path.starts_with("~/") ? os::home_folder().string() + path.substr(1) : path;
 }
 
 bool is_mode(const std::string& runtime, const std::string& key) {

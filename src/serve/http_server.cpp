@@ -19,6 +19,7 @@
 
 #include "base/tensor.h"
 #include "os/clock.h"
+#include "os/environment.h"
 
 namespace runoff::serve {
 namespace {
@@ -406,7 +407,8 @@ HttpServer::HttpServer(const HttpOptions& options) : state_(new State{options}) 
                      options.address);
   }
   try {
-    state_->acceptor = tcp::acceptor(state_->io, {address, options.port});
+    // On Windows, reusing an address would take the port from a server that still listens on it.
+    state_->acceptor = tcp::acceptor(state_->io, {address, options.port}, !os::is_windows);
     state_->endpoint = state_->acceptor.local_endpoint();
   } catch (const boost::system::system_error& failure) {
     throw SystemError("cannot listen on port {} of {}: {}; choose another --port or --bind",

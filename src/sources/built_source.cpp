@@ -89,8 +89,7 @@ std::string cache_key(const std::string& request_sha256, const Origin& origin,
   print.add(python_worker_sha256());
   print.add(environment.python.string());
   print.add(os::variable("PYTHONPATH"));
-  std::error_code ignored;
-  print.add(std::filesystem::canonical(environment.python, ignored).string());
+  print.add(os::resolved(environment.python).string());
   for (const char* package : {"torch", "onnx", "onnxscript", "onnx-ir", "tensorflow",
                               "tensorflow-cpu", "keras", "tf2onnx"}) {
     print.add(environment.package_version(package));

@@ -29,8 +29,7 @@ Json job_request(const Origin& origin, const SourceRequest& request, const Build
   json["kind"] = builder_name(origin.kind);
   json["name"] = origin.name;
   json["part"] = origin.part;
-  json["weights"] =
-      request.weights.empty() ? "" : std::filesystem::absolute(request.weights).string();
+  json["weights"] = request.weights.empty() ? "" : os::absolute_path(request.weights).string();
   json["opset"] = request.opset ? Json(*request.opset) : Json();
   json["folder"] = folder.string();
   json["picture_size"] = plan.picture_size;

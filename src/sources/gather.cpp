@@ -45,13 +45,13 @@ Path gather_external_data(const Path& model, Progress& progress) {
     return model;
   }
   Places places = read_onnx(model).data_files;
-  const Path folder = fs::canonical(model.parent_path());
+  const Path folder = os::resolved(model.parent_path());
   if (std::ranges::all_of(places, [&](const auto& place) {
-        return (folder / place.first).lexically_normal() == place.second;
+        return os::tidied(folder / place.first) == place.second;
       })) {
     return model;
   }
-  places[model.filename().string()] = fs::canonical(model);
+  places[model.filename().string()] = os::resolved(model);
   const Path entry = cache_folder() / "gathered" / key_of(places);
   if (!os::is_folder(entry)) {
     const os::TemporaryFolder scratch(cache_workshop());

@@ -18,7 +18,7 @@ bool is_switched_on(const char* variable) {
 Path path_in(const char* variable, const Path& fallback) {
   const std::string value = os::variable(variable);
   if (value.starts_with("~/")) {
-    return os::variable("HOME") + value.substr(1);
+    return os::home_folder().string() + value.substr(1);
   }
   return value.empty() ? fallback : Path(value);
 }
@@ -58,7 +58,7 @@ HubSettings read_hub_settings() {
   const Path home = path_in("HF_HOME", os::cache_home() / "huggingface");
   const Path cache = path_in("HF_HUB_CACHE", path_in("HUGGINGFACE_HUB_CACHE", home / "hub"));
   return {.endpoint = find_endpoint(),
-          .cache = std::filesystem::absolute(cache),
+          .cache = os::absolute_path(cache),
           .token = find_token(home),
           .offline = is_switched_on("HF_HUB_OFFLINE") || is_switched_on("TRANSFORMERS_OFFLINE"),
           .metadata_timeout_s = timeout_in("HF_HUB_ETAG_TIMEOUT"),

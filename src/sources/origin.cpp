@@ -32,7 +32,7 @@ constexpr std::string_view zip_end = "PK\x05\x06";
 constexpr size_t searched_bytes = size_t{4} << 20U;
 
 std::string absolute_name(const Path& path) {
-  return std::filesystem::absolute(path).string();
+  return os::absolute_path(path).string();
 }
 
 bool is_yaml(const Path& path) {
@@ -93,7 +93,7 @@ Origin identify_function(const Path& file, const std::string& function) {
     throw InputError("the function's name is missing; write it as in {}:build", file.string());
   }
   // Its classes are imported by name, so the folders must be spelled out.
-  const Path folder = std::filesystem::canonical(std::filesystem::absolute(file).parent_path());
+  const Path folder = os::resolved(os::absolute_path(file).parent_path());
   return {SourceKind::function, (folder / file.filename()).string(), function};
 }
 

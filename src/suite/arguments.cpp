@@ -27,21 +27,20 @@ bool names_a_library_model(const std::string& typed) {
 }  // namespace
 
 Arguments::Arguments(const Path& suite_folder)
-    : suite_folder_(std::filesystem::canonical(suite_folder.empty() ? "." : suite_folder)) {}
+    : suite_folder_(os::resolved(suite_folder.empty() ? "." : suite_folder)) {}
 
 // A link keeps its own name, which may tell what it is.
 Path Arguments::locate(const std::string& typed) const {
   const Path path =
-      suite_folder_ / (typed.starts_with("~/") ? os::variable("HOME") + typed.substr(1) : typed);
-  std::error_code error;
-  return os::is_folder(path)
-             ? std::filesystem::canonical(path, error)
-             : std::filesystem::canonical(path.parent_path(), error) / path.filename();
+      suite_folder_ /
+      (typed.starts_with("~/") ? os::home_folder().string() + typed.substr(1) : typed);
+  return os::is_folder(path) ? os::resolved(path)
+                             : os::resolved(path.parent_path()) / path.filename();
 }
 
 bool Arguments::exists(const std::string& typed) const {
   const Path path = locate(typed);
-  return path.is_absolute() && (os::is_file(path) || os::is_folder(path));
+  return path.has_root_directory() && (os::is_file(path) || os::is_folder(path));
 }
 
 std::string Arguments::file(const std::string& typed) {
@@ -76,7 +75,7 @@ std::string Arguments::model(const std::string& typed) {
   const Path path = reads_.back();
   try {
     for (const auto& data : read_onnx(path).data_files) {
-      reads_.push_back((path.parent_path() / data.first).lexically_normal());
+      reads_.push_back(os::tidied(path.parent_path() / data.first));
     }
   } catch (const Error&) {
     // It is another kind of source, or its fault is reported when its race loads it.

@@ -23,7 +23,7 @@ std::map<std::string, std::string> quiet_variables() {
 
 // What the build depends on. A wrapper script hides its SDKs, so there only its own path counts.
 std::string build_key(const Path& dotnet) {
-  const Path program = std::filesystem::canonical(dotnet);
+  const Path program = os::resolved(dotnet);
   std::vector<std::string> parts{dotnet_worker_sha256(), program.string(),
                                  os::variable("RunoffOnnxRuntimeVersion"),
                                  os::variable("RunoffMlNetVersion")};
@@ -78,9 +78,8 @@ void build(const Path& dotnet, const std::string& adapter, bool for_gpu, const P
 
 Path find_dotnet() {
   const std::string root = os::variable("DOTNET_ROOT");
-  return !root.empty() && os::is_file(Path(root) / "dotnet")
-             ? std::filesystem::absolute(Path(root) / "dotnet")
-             : os::find_on_path("dotnet");
+  const Path chosen = root.empty() ? Path() : os::find_program_in(root, "dotnet");
+  return chosen.empty() ? os::find_on_path("dotnet") : chosen;
 }
 
 os::Command dotnet_worker_command(const std::string& adapter, bool for_gpu, Progress& progress) {

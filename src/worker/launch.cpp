@@ -13,8 +13,10 @@ namespace runoff {
 namespace {
 
 [[noreturn]] void not_installed(const RuntimeFacts& facts, const std::string& env) {
-  throw UnavailableError("not installed{}; run `{}`", env.empty() ? "" : " in " + env,
-                         install_command(std::string(facts.packages), env));
+  const std::string archive = archive_cure(facts);
+  throw UnavailableError("not installed{}; run `{}`{}", env.empty() ? "" : " in " + env,
+                         install_command(std::string(facts.packages), env),
+                         archive.empty() ? "" : ", or " + archive);
 }
 
 // Beside the program in a build, under its prefix, or in the Python package.
@@ -73,7 +75,7 @@ Launch launch_for(const RuntimeSpec& spec, const Path& scratch, Progress& progre
     return {command, environment->python};
   }
   const Path program =
-      os::is_file(spec.exec) ? std::filesystem::absolute(spec.exec) : os::find_on_path(spec.exec);
+      os::is_file(spec.exec) ? os::absolute_path(spec.exec) : os::find_on_path(spec.exec);
   if (program.empty()) {
     throw UnavailableError("there is no program \"{}\"; exec= takes a path, with no arguments",
                            spec.exec);
@@ -83,9 +85,15 @@ Launch launch_for(const RuntimeSpec& spec, const Path& scratch, Progress& progre
 
 }  // namespace
 
+std::string archive_cure(const RuntimeFacts& facts) {
+  return facts.host != Host::library
+             ? ""
+             : text("unpack an archive of its release and give -r {},env=FOLDER", facts.name);
+}
+
 Path find_library(const RuntimeSpec& spec) {
   const RuntimeFacts& facts = find_runtime(spec.runtime);
-  Path library = os::is_file(spec.env) ? std::filesystem::absolute(spec.env)
+  Path library = os::is_file(spec.env) ? os::absolute_path(spec.env)
                                        : find_runtime_library(std::string(facts.module),
                                                               facts.wheel_folder, spec.env);
   if (library.empty()) {

@@ -3,6 +3,7 @@
 
 #include "base/progress.h"
 #include "os/process.h"
+#include "runtimes/catalog.h"
 #include "runtimes/spec.h"
 
 namespace runoff {
@@ -23,5 +24,8 @@ void require_device(const RuntimeSpec& spec);
 // Throws UnavailableError, with the command that installs what is missing. `scratch` must outlive
 // the workers.
 Launch find_launch(const RuntimeSpec& spec, int threads, const Path& scratch, Progress& progress);
+
+// How to have it without Python. Empty if that cannot be.
+std::string archive_cure(const RuntimeFacts& facts);
 
 }  // namespace runoff

@@ -39,10 +39,8 @@ class Walk {
                        folder.string(), max_folder_depth);
     }
     std::error_code error;
-    const Path place = std::filesystem::canonical(folder, error);
-    if (!error) {
-      const std::filesystem::directory_iterator trial(folder, error);
-    }
+    const Path place = os::resolved(folder);
+    const std::filesystem::directory_iterator trial(folder, error);
     if (error) {
       throw InputError("cannot read folder {}: {}", folder.string(), error.message());
     }

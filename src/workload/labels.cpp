@@ -48,10 +48,7 @@ class ItemIndex {
   explicit ItemIndex(const std::vector<Item*>& items) {
     for (Item* item : items) {
       exact_[item->name].push_back(item);
-      std::error_code ignored;
-      const Path path = item->picture.empty()
-                            ? Path(item->name)
-                            : std::filesystem::absolute(item->picture, ignored).lexically_normal();
+      const Path path = item->picture.empty() ? Path(item->name) : os::tidied(item->picture);
       add_endings(path.generic_string(), item);
       if (path.has_extension()) {
         add_endings(Path(path).replace_extension().generic_string(), item);

@@ -42,6 +42,35 @@ TEST(Machine, ThreadsFollowTheSmallerOfCoresAndQuota) {
   EXPECT_EQ((Machine{.physical_cores = 4, .quota_cpus = 16}.default_threads()), 4);
 }
 
+TEST_F(FakeMachine, ABoardNamesItsCoresAndItsPowerMode) {
+  const auto core = [](const char* part) {
+    return text("model name\t: ARMv8\nCPU implementer\t: 0x41\nCPU part\t: {}\n\n", part);
+  };
+  put("proc/cpuinfo", core("0xd05") + core("0xd05") + core("0xd0b") + core("0xfff"));
+  put("proc/device-tree/model", std::string("Some Board\0", 11));
+  put("var/lib/nvpmodel/status", "pmode:0002 fmode:quiet");
+  put("etc/nvpmodel.conf", "# < POWER_MODEL ID=2 NAME=x >\n< POWER_MODEL ID=0 NAME=MAXN >\n"
+                           "< POWER_MODEL ID=2 NAME=15W >\n");
+  const Machine machine = describe_machine(root());
+  EXPECT_EQ(machine.cpu, "1x ARM core 0x41 0xfff + 2x Cortex-A55 + 1x Cortex-A76");
+  EXPECT_EQ(machine.board, "Some Board");
+  EXPECT_EQ(machine.power_mode, "15W");
+}
+
+TEST_F(FakeMachine, LittleCoresGetNoThreadUnlessTheyAreAllThereIs) {
+  const int count = CPU_COUNT(&allowed_);
+  const int big = sched_getcpu();
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed_)) {
+      put(text("sys/devices/system/cpu/cpu{}/cpu_capacity", cpu), cpu == big ? "1024\n" : "414\n");
+    }
+  }
+  EXPECT_EQ(describe_machine(root()).little_cores, count - 1);
+  EXPECT_EQ(describe_machine(root()).default_threads(), 1);
+  put(text("sys/devices/system/cpu/cpu{}/cpu_capacity", big), "414\n");
+  EXPECT_EQ(describe_machine(root()).default_threads(), count);
+}
+
 TEST_F(FakeMachine, AJetsonIsKnownByItsSystem) {
   EXPECT_EQ(integrated_gpu_clock_mhz(root()), std::nullopt);
   put("etc/nv_tegra_release", "# R35 (release), REVISION: 4.1, GCID: 1, BOARD: t186ref\n");
@@ -122,7 +151,7 @@ TEST_F(FakeMachine, WhatCouldSpoilARunIsRecorded) {
   put(text("sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", pin()), "powersave\n");
   const Machine laptop = describe_machine(root());
   EXPECT_TRUE(laptop.on_battery && laptop.wsl && laptop.virtual_machine && laptop.emulated);
-  EXPECT_EQ(laptop.cpu, "Some CPU @ 2GHz");
+  EXPECT_EQ(laptop.cpu, laptop.architecture + " emulated on Some CPU @ 2GHz");
   EXPECT_EQ(laptop.system, "Debian 12, Linux 5.15.1-microsoft-standard-WSL2");
   EXPECT_EQ(laptop.memory_bytes, 2048 * 1024);
   EXPECT_EQ(laptop.governor, "powersave");

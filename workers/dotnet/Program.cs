@@ -4,12 +4,12 @@ using Microsoft.Win32.SafeHandles;
 using Runoff.Worker;
 
 static FileStream? Inherited(string variable, FileAccess access) =>
-    long.TryParse(Environment.GetEnvironmentVariable(variable), out var handle)
+    long.TryParse(Environment.GetEnvironmentVariable(variable + (OperatingSystem.IsWindows() ? "_HANDLE" : "_FD")), out var handle)
         ? new FileStream(new SafeFileHandle((IntPtr)handle, ownsHandle: true), access, bufferSize: 0)
         : null;
 
-if (Inherited("RUNOFF_REQUEST_FD", FileAccess.Read) is not { } requests ||
-    Inherited("RUNOFF_REPLY_FD", FileAccess.Write) is not { } replies)
+if (Inherited("RUNOFF_REQUEST", FileAccess.Read) is not { } requests ||
+    Inherited("RUNOFF_REPLY", FileAccess.Write) is not { } replies)
 {
     Console.Error.WriteLine("a worker is started by runoff itself; try `runoff bench MODEL`");
     return 2;

@@ -9,7 +9,8 @@ from runoff._errors import InputError, RunoffError, UnavailableError, Unsupporte
 
 STRICT, TRUST = 1, 2
 # RUNOFF_LIBRARY is for a checkout, where the library lies in the build folder.
-FILE = Path(os.environ.get("RUNOFF_LIBRARY") or Path(__file__).with_name("librunoff.so")).absolute()
+NAME = "runoff.dll" if os.name == "nt" else "librunoff.so"
+FILE = Path(os.environ.get("RUNOFF_LIBRARY") or Path(__file__).with_name(NAME)).absolute()
 
 
 class Tensor(ctypes.Structure):

@@ -1,6 +1,7 @@
 #include "os/linux/curl.h"
 
 #include "os/environment.h"
+#include "os/http.h"
 #include "os/library.h"
 
 namespace runoff::os::curl {
@@ -31,10 +32,7 @@ Api load_api() {
 }
 
 size_t on_header(const char* data, size_t /*one*/, size_t size, Headers* headers) {
-  const std::string_view line(data, size);
-  if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-    (*headers)[lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
-  }
+  add_header({data, size}, *headers);
   return size;
 }
 
@@ -62,9 +60,7 @@ Owned new_handle(ErrorText& error, Headers& received) {
 Owned header_list(const Headers& headers) {
   Owned list(nullptr, api().free_list);
   for (const auto& [name, value] : headers) {
-    if (value.find_first_of("\r\n") != std::string::npos) {
-      throw InputError("the access token holds a line break; set it again");
-    }
+    require_one_line(value);
     // A name alone takes away a header that libcurl would add.
     const std::string line = value.empty() ? name + ":" : text("{}: {}", name, value);
     list.reset(api().append(list.release(), line.c_str()));

@@ -33,25 +33,18 @@ Path own_library() {
 
 }  // namespace
 
+std::vector<std::string> start_program(int count, char** arguments) {
+  return {arguments, arguments + count};
+}
+
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
-Path own_executable() {
+Path own_file() {
   const Path library = own_library();
-  if (library.empty()) {
-    return std::filesystem::read_symlink("/proc/self/exe");
-  }
-  // Beside it in a build, and otherwise in the bin of a prefix as far up as a Python package's.
-  constexpr int most_levels = 5;
-  Path folder = std::filesystem::weakly_canonical(library).parent_path();
-  Path program = folder / "runoff";
-  for (int level = 0; level < most_levels && !is_file(program); ++level) {
-    folder = folder.parent_path();
-    program = folder / "bin" / "runoff";
-  }
-  return is_file(program) ? program : find_on_path("runoff");
+  return library.empty() ? std::filesystem::read_symlink("/proc/self/exe") : resolved(library);
 }
 
 bool is_in_library() {
@@ -62,21 +55,26 @@ int64_t process_id() {
   return getpid();
 }
 
-Path find_on_path(const std::string& program) {
-  for (const std::string& folder : split(variable("PATH"), ':')) {
-    const Path candidate = Path(folder) / program;
-    if (!folder.empty() && is_file(candidate) && access(candidate.c_str(), X_OK) == 0) {
-      return std::filesystem::absolute(candidate);
-    }
-  }
-  return {};
+std::vector<Path> path_folders() {
+  std::vector<std::string> folders = split(variable("PATH"), ':');
+  std::erase(folders, "");
+  return {folders.begin(), folders.end()};
+}
+
+Path find_program_in(const Path& folder, const std::string& program) {
+  const Path file = folder / program;
+  return is_file(file) && access(file.c_str(), X_OK) == 0 ? absolute_path(file) : Path();
+}
+
+Path home_folder() {
+  return variable("HOME");
 }
 
 Path cache_home() {
   if (const std::string folder = variable("XDG_CACHE_HOME"); !folder.empty()) {
     return folder;
   }
-  return Path(variable("HOME")) / ".cache";
+  return home_folder() / ".cache";
 }
 
 Path python_in(const Path& prefix) {
@@ -111,6 +109,11 @@ Terminal terminal_of(std::FILE* stream) {
     terminal.columns = size.ws_col;
   }
   return terminal;
+}
+
+bool write_text(std::FILE* stream, std::string_view content) {
+  return std::fwrite(content.data(), 1, content.size(), stream) == content.size() &&
+         std::fflush(stream) == 0;
 }
 
 std::string utc_timestamp() {

@@ -72,15 +72,9 @@ void MappedFile::release(Bytes part) const {
 
 void MappedFile::require_unchanged() const {
   struct stat facts {};
-  if (stat(path_.c_str(), &facts) != 0 ||
-      identity_ != std::pair<uint64_t, uint64_t>(facts.st_dev, facts.st_ino)) {
-    return;
-  }
-  if (static_cast<size_t>(facts.st_size) != bytes_.size() || modified_ns(facts) != modified_ns_) {
-    throw InputError(
-        "{} changed while it was in use; load it again, and replace such a file by renaming "
-        "another over it",
-        path_.string());
+  if (stat(path_.c_str(), &facts) == 0 &&
+      identity_ == std::pair<uint64_t, uint64_t>(facts.st_dev, facts.st_ino)) {
+    require_same(facts.st_size, modified_ns(facts));
   }
 }
 
@@ -147,6 +141,20 @@ void AtomicFile::commit() {
     fail_to_write(path_);
   }
   temporary_.clear();
+}
+
+Path absolute_path(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored);
+}
+
+Path tidied(const Path& path) {
+  return absolute_path(path).lexically_normal();
+}
+
+Path resolved(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(absolute_path(path), ignored);
 }
 
 Path temporary_root() {

@@ -8,8 +8,6 @@
 namespace runoff::os {
 namespace {
 
-constexpr int max_redirects = 10;
-
 struct Transfer {
   void* handle;
   const HttpRequest& request;
@@ -39,17 +37,9 @@ int on_progress(Transfer* transfer, int64_t /*to_receive*/, int64_t /*received*/
   return transfer->attempt(throw_if_interrupted) ? 0 : 1;
 }
 
-// "https://host:port". Throws for any other protocol, since libcurl would read files too.
-std::string origin_of(const std::string& url) {
-  const std::string lowered = lower(url);
-  if (!lowered.starts_with("https://") && !lowered.starts_with("http://")) {
-    throw NetworkError("cannot fetch {}: it is not an HTTP address", printable(url));
-  }
-  return lowered.substr(0, lowered.find_first_of("/?#", lowered.find("//") + 2));
-}
+}  // namespace
 
-// One request and its answer. Returns the address that it redirects to, if any.
-std::string exchange(const HttpRequest& request, HttpResponse& response) {
+std::string http_fetch_once(const HttpRequest& request, HttpResponse& response) {
   const curl::Api& api = curl::api();
   curl::ErrorText message{};
   const curl::Owned owner = curl::new_handle(message, response.headers);
@@ -83,32 +73,8 @@ std::string exchange(const HttpRequest& request, HttpResponse& response) {
   return redirect == nullptr ? "" : redirect;
 }
 
-}  // namespace
-
 void require_http_client() {
   curl::api();
-}
-
-// Redirects are followed here, because older versions of libcurl pass a token on to another port.
-HttpResponse http_fetch(const HttpRequest& request) {
-  const std::string own_origin = origin_of(request.url);
-  HttpResponse response;
-  HttpRequest next = request;
-  for (int redirects = 0; redirects <= max_redirects; ++redirects) {
-    response.headers.erase("content-length");
-    next.url = exchange(next, response);
-    if (next.url.empty()) {
-      return response;
-    }
-    if (origin_of(next.url) != own_origin) {
-      if (request.head) {
-        return response;
-      }
-      next.bearer_token.clear();
-    }
-  }
-  throw NetworkError("cannot fetch {}: it redirects more than {} times", request.url,
-                     max_redirects);
 }
 
 }  // namespace runoff::os

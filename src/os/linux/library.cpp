@@ -12,12 +12,8 @@ Library::Library(const Path& path) : path_(path), handle_(dlopen(path.c_str(), R
   }
 }
 
-void* Library::symbol(const char* name) const {
-  void* address = dlsym(handle_, name);
-  if (address == nullptr) {
-    throw UnavailableError("{} lacks {}; install a newer release", path_.string(), name);
-  }
-  return address;
+void* Library::find(const char* name) const {
+  return dlsym(handle_, name);
 }
 
 void try_to_load(const Path& path) {

@@ -7,8 +7,10 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
+#include "os/linux/board.h"
 #include "os/linux/procfs.h"
 
 namespace runoff::os {
@@ -78,16 +80,32 @@ std::vector<std::string> nvidia_gpus(const Path& root) {
   return names;
 }
 
+// A user-mode emulator answers uname itself, but lets the kernel's own files through. Later
+// releases of QEMU make up a cpuinfo, with the implementer 0.
+bool is_emulated(const Path& root, const std::string& architecture, const std::string& cpuinfo) {
+  const std::string real_architecture = first_line(root / "proc/sys/kernel/arch");
+  return (!real_architecture.empty() && real_architecture != architecture) ||
+         (architecture == "aarch64" && contains(cpuinfo, "cpuid level")) ||
+         keyed_value(cpuinfo, "CPU implementer") == "0x00" || contains(cpuinfo, "QEMU TCG") ||
+         contains(cpuinfo, "VirtualApple");
+}
+
+// By the scheduler's estimate of each core's speed. On a Jetson or a Raspberry Pi all are alike.
+int count_little(const std::map<std::string, double>& capacities) {
+  constexpr double little_share = 0.55;
+  double best = 0;
+  for (const auto& [core, capacity] : capacities) {
+    best = std::max(best, capacity);
+  }
+  return static_cast<int>(std::ranges::count_if(
+      capacities, [&](const auto& core) { return core.second < little_share * best; }));
+}
+
 double seconds_of(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
 }
 
 }  // namespace
-
-int Machine::default_threads() const {
-  // Rounded down: a thread too many for the quota is throttled in every period.
-  return std::clamp(static_cast<int>(quota_cpus.value_or(physical_cores)), 1, physical_cores);
-}
 
 Machine describe_machine(const Path& root) {
   Machine machine;
@@ -102,36 +120,33 @@ Machine describe_machine(const Path& root) {
   machine.wsl = contains(lower(kernel), "microsoft");
 
   const std::string cpus = read_text_or_empty(root / "proc/cpuinfo");
-  const std::string model = keyed_value(cpus, "model name");
+  const std::string arm_cores = arm_core_names(cpus);
+  const std::string model = arm_cores.empty() ? keyed_value(cpus, "model name") : arm_cores;
+  machine.emulated = is_emulated(root, machine.architecture, cpus);
   machine.cpu = model.empty() ? machine.architecture : model;
+  if (machine.emulated) {
+    machine.cpu = text("{} emulated on {}", machine.architecture, machine.cpu);
+  }
   machine.virtual_machine = contains(keyed_value(cpus, "flags"), "hypervisor");
-  // A user-mode emulator answers uname itself, but lets the kernel's own file through.
-  const std::string real_architecture = first_line(root / "proc/sys/kernel/arch");
-  machine.emulated = (!real_architecture.empty() && real_architecture != machine.architecture) ||
-                     contains(model, "QEMU TCG") || contains(model, "VirtualApple");
 
   const std::set<std::string> allowed = allowed_cpus();
-  std::set<std::string> cores;
+  std::map<std::string, double> cores;
   for (const std::string& cpu : allowed) {
     const Path folder = root / "sys/devices/system/cpu" / cpu;
     const std::string siblings = first_line(folder / "topology/thread_siblings_list");
-    cores.insert(siblings.empty() ? cpu : siblings);
+    cores[siblings.empty() ? cpu : siblings] = leading_number(first_line(folder / "cpu_capacity"));
     machine.governor = first_line(folder / "cpufreq/scaling_governor");
   }
   machine.logical_cpus = std::max(1, static_cast<int>(allowed.size()));
   machine.physical_cores = std::max(1, static_cast<int>(cores.size()));
+  machine.little_cores = count_little(cores);
   machine.quota_cpus = quota_cpus(root);
   const std::string memory = keyed_value(read_text_or_empty(root / "proc/meminfo"), "MemTotal");
   machine.memory_bytes = static_cast<uint64_t>(leading_number(memory)) * 1024;
   machine.on_battery = on_battery(root);
   machine.gpus = nvidia_gpus(root);
   machine.gpu_driver = trim(read_text_or_empty(root / "sys/module/nvidia/version"));
-  // A Jetson's driver is part of its system: "# R35 (release), REVISION: 4.1, GCID: ...".
-  if (const auto words = words_of(first_line(root / "etc/nv_tegra_release")); words.size() > 4) {
-    machine.gpu_driver = text("L4T {}.{}", words[1].substr(1), split(words[4], ',')[0]);
-    const std::string board = split(first_line(root / "proc/device-tree/model"), '\0')[0];
-    machine.gpus = {board.empty() ? "NVIDIA Jetson" : board};
-  }
+  describe_board(root, machine);
   return machine;
 }
 

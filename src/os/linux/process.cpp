@@ -14,21 +14,15 @@
 #include <set>
 #include <utility>
 
-#include "os/clock.h"
 #include "os/environment.h"
-#include "os/interrupt.h"
+#include "os/lines.h"
 #include "os/linux/guardian.h"
 #include "os/linux/procfs.h"
 
 namespace runoff::os {
 namespace {
 
-constexpr int request_descriptor = 3;
-constexpr int reply_descriptor = 4;
 constexpr int exec_error_descriptor = 5;
-constexpr const char* request_variable = "RUNOFF_REQUEST_FD";
-constexpr const char* reply_variable = "RUNOFF_REPLY_FD";
-constexpr size_t tail_bytes = 8192;
 // How soon a death is noticed when a grandchild holds the pipes open.
 constexpr double liveness_period_s = 0.25;
 
@@ -40,14 +34,14 @@ bool read_some(int descriptor, std::string& buffer) {
   return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
 }
 
-std::optional<std::string> take_line(std::string& buffer) {
-  const size_t end = buffer.find('\n');
-  if (end == std::string::npos) {
-    return std::nullopt;
+// Under qemu-user without binfmt_misc, the kernel cannot start this program by itself.
+std::vector<std::string> through_emulator(std::vector<std::string> arguments) {
+  const std::string emulator = variable("RUNOFF_EMULATOR");
+  if (!emulator.empty() && arguments[0] == own_executable()) {
+    const Path found = find_on_path(emulator);
+    arguments.insert(arguments.begin(), found.empty() ? emulator : found.string());
   }
-  std::string line = buffer.substr(0, end);
-  buffer.erase(0, end + 1);
-  return line;
+  return arguments;
 }
 
 std::vector<std::string> child_variables(std::map<std::string, std::string> variables) {
@@ -193,7 +187,7 @@ struct Process::State {
     if (pipes[1].revents != 0 && !read_some(output.get(), tail)) {
       output.close();
     }
-    tail.erase(0, tail.size() - std::min(tail.size(), tail_bytes));
+    keep_tail(tail);
     if (pipes[2].revents != 0) {
       write_some();
     }
@@ -202,7 +196,7 @@ struct Process::State {
 };
 
 Process::Process(const Command& command) : state_(std::make_unique<State>()) {
-  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> arguments = through_emulator(command.arguments);
   std::vector<std::string> variables = child_variables(command.variables);
   const std::vector<char*> argv = pointers_to(arguments);
   const std::vector<char*> envp = pointers_to(variables);
@@ -253,24 +247,13 @@ void Process::send(const std::string& line) {
 }
 
 std::optional<std::string> Process::receive(double timeout_s) {
-  const double deadline_s = now_s() + timeout_s;
-  for (bool last_look = false;;) {
-    throw_if_interrupted();
-    if (auto line = take_line(state_->received)) {
-      return line;
-    }
-    if (state_->received.size() > max_line_bytes) {
-      throw Error("sent a line longer than the limit of {} MiB", max_line_bytes >> 20U);
-    }
-    if (last_look) {
-      return std::nullopt;
-    }
+  return await_line(state_->received, timeout_s, [&](double left_s) {
     // What a dead child wrote is still in the pipes, and one more read gets it.
-    const double left_s = deadline_s - now_s();
-    last_look = state_->has_ended() || left_s <= 0;
+    const bool is_last = state_->has_ended();
     const double period_s = state_->replies.get() < 0 ? 1e-3 : liveness_period_s;
-    state_->pump(last_look ? 0 : std::min(left_s, period_s));
-  }
+    state_->pump(is_last ? 0 : std::min(left_s, period_s));
+    return is_last;
+  });
 }
 
 void Process::suspend() {

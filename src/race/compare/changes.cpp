@@ -28,7 +28,7 @@ Traits other_traits(const Result& result) {
           {"inputs", workload.origin_text()},        {"processing", workload.processing_text()},
           {"machine", result.machine_name()},        {"system", result.machine.system},
           {"governor", result.machine.governor},     {"GPU driver", result.machine.gpu_driver},
-          {"runoff", result.runoff_version}};
+          {"power mode", result.machine.power_mode}, {"runoff", result.runoff_version}};
 }
 
 Traits row_traits(const Contestant& row) {
@@ -88,6 +88,7 @@ bool is_unchanged(const Result& before, const Result& after, const std::string& 
          row_traits(*find_contestant(before, name)) == row_traits(row) &&
          has_same_hardware(before, after) && before.machine.system == after.machine.system &&
          before.machine.governor == after.machine.governor &&
+         before.machine.power_mode == after.machine.power_mode &&
          before.workload.processing == after.workload.processing &&
          (row.device == "cpu" || before.machine.gpu_driver == after.machine.gpu_driver);
 }

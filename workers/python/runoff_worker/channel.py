@@ -11,6 +11,15 @@ from typing import Any, BinaryIO, Dict
 Message = Dict[str, Any]
 
 
+def _descriptor(pipe: str) -> int:
+    # The launcher of a virtual environment is sure to pass on only the handles.
+    if sys.platform == "win32":
+        import msvcrt
+
+        return msvcrt.open_osfhandle(int(os.environ[f"RUNOFF_{pipe}_HANDLE"]), 0)
+    return int(os.environ[f"RUNOFF_{pipe}_FD"])
+
+
 class Channel:
     def __init__(self, requests: BinaryIO, replies: BinaryIO) -> None:
         self._requests = requests
@@ -19,8 +28,8 @@ class Channel:
     @classmethod
     def inherited(cls) -> Channel:
         try:
-            requests = int(os.environ["RUNOFF_REQUEST_FD"])
-            replies = int(os.environ["RUNOFF_REPLY_FD"])
+            requests = _descriptor("REQUEST")
+            replies = _descriptor("REPLY")
             os.set_inheritable(requests, False)
             os.set_inheritable(replies, False)
         except (KeyError, ValueError, OSError):

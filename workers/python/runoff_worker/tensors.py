@@ -75,8 +75,7 @@ class TensorFiles:
             references.append({"name": name, "dtype": dtype, "shape": shape, "offset": offset})
             offset += math.ceil(data.nbytes / ALIGNMENT) * ALIGNMENT
         # An empty tensor at the end must still lie inside the file.
-        if file.seek(0, os.SEEK_END) < offset:
-            file.truncate(offset)
+        file.write(bytes(max(offset - file.seek(0, os.SEEK_END), 0)))
         file.flush()
         return references
 
