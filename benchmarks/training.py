@@ -172,8 +172,8 @@ def load_table(folder: Path) -> None:
     done = subprocess.run(words, capture_output=True, text=True, check=True)
     record, peak_kb = done.stdout.rstrip().rsplit("\n", 1)
     print(
-        f"{len(body) * 100 / 1e6:.0f} MB of CSV: loaded in {json.loads(record)['load_s']:.2f} s; the",
-        f"whole run's peak is {int(peak_kb) * 1024 / (30 * 4e6):.2f} times its floats",
+        f"{len(body) * 100 / 1e6:.0f} MB of CSV: loaded in {json.loads(record)['load_s']:.2f} s;",
+        f"the whole run's peak is {int(peak_kb) * 1024 / (30 * 4e6):.2f} times its floats",
     )
 
 

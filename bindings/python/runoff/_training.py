@@ -191,7 +191,7 @@ def train(
             _write_table(data, Path(folder, "table.csv"))
             request.data = _encode(os.path.join(folder, "table.csv"))
         elif isinstance(data, tuple) and len(data) == 2:
-            arrays = [np.require(each, requirements="CA") for each in data]
+            arrays = [np.require(each, requirements=["C", "A"]) for each in data]
             request.x, request.y = (ctypes.pointer(_point_at(None, each)) for each in arrays)
         else:
             raise InputError("the data is a path, a table of columns, or a tuple (x, y) of arrays")
