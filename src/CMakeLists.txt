@@ -4,8 +4,12 @@ target_include_directories(runoff_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(runoff_base PUBLIC RUNOFF_VERSION="${PROJECT_VERSION}")
 
 if(WIN32)
-  set(system_libraries advapi32 cfgmgr32 powrprof psapi synchronization winhttp)
+  # See os/windows/path_encoding.cpp.
+  set(path_reader _ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_)
+  set(system_libraries advapi32 cfgmgr32 powrprof psapi synchronization winhttp
+                       -Wl,--wrap=${path_reader},--undefined=__wrap_${path_reader})
   runoff_layer(os FOLDERS windows LINKS runoff_base ${system_libraries})
+  target_compile_definitions(runoff_os PRIVATE RUNOFF_PATH_READER="${path_reader}")
 else()
   set(system_libraries Threads::Threads ${CMAKE_DL_LIBS})
   runoff_layer(os FOLDERS linux LINKS runoff_base ${system_libraries})

@@ -28,7 +28,7 @@ HEIGHT = {folder: height for height, line in enumerate(LINES) for folder in line
 SYSTEMS = ("os/linux/", "os/windows/")
 
 LIBRARY_HEADER = re.compile(
-    r"(CLI|boost|fmt|hwy|nlohmann|protozero|runoff|stb|toml\+\+)/.*|(cpuid|jerror|jpeglib|utf8proc|zlib)\.h"
+    r"(CLI|boost|fmt|hwy|nlohmann|protozero|runoff|stb|toml\+\+)/.*|(cpuid|jerror|mma|jpeglib|utf8proc|zlib)\.h"
 )
 STANDARD_HEADER = re.compile(r"(?!csignal$)[a-z_]+")
 # A standard header often declares the system's functions too, so calls are looked for as well.

@@ -49,10 +49,17 @@ unpack_sources() {
   done
 }
 
-# package TARGET [CMAKE_SETTING...]
+have_nvcc() { have nvcc || [[ -x /usr/local/cuda/bin/nvcc ]]; }
+
+# package TARGET [--no-cuda] [CMAKE_SETTING...]
 package() {
   local -n needed=$1_packages
-  local settings=("${@:2}") architecture=amd64
+  local settings=(-DRUNOFF_CUDA=REQUIRED "${@:2}") architecture=amd64
+  if [[ ${2:-} == --no-cuda ]]; then
+    settings=(-DRUNOFF_CUDA=OFF "${@:3}")
+  elif ! have_nvcc; then
+    fail "the CUDA kernels need nvcc; install the CUDA toolkit, or give --no-cuda"
+  fi
   install_system "${build_packages[@]}" "${needed[@]}"
   [[ $1 != arm64 ]] || architecture=arm64
   if [[ $1 != windows ]]; then
@@ -78,7 +85,7 @@ package_dotnet() {
   local target
   find_dotnet
   have dotnet || fail "the NuGet package needs the .NET SDK, 8 or later"
-  for target in linux arm64 windows; do package "$target"; done
+  for target in linux arm64 windows; do package "$target" "$@"; done
   pack_dotnet
 }
 
@@ -87,4 +94,23 @@ pack_dotnet() {
   DOTNET_CLI_TELEMETRY_OPTOUT=1 dotnet pack "$root/bindings/dotnet/Runoff" -o "$root/dist" --nologo \
     --disable-build-servers -v quiet -p:RunoffAllSystems=true >&2
   say "wrote the NuGet package to dist/"
+}
+
+# The sources with all that they need, for tools/check_gpu.py on a machine without a network.
+package_gpu() {
+  local stage=$root/build/runoff-gpu-check library
+  prepare_tests libgl1 dpkg-dev
+  install_python all
+  fetch_once sources unpack_sources
+  rm -rf "$stage"
+  mkdir -p "$stage/bundled/include" "$root/dist"
+  git -C "$root" ls-files -z | tar -C "$root" --null -T - -c | tar -C "$stage" -x
+  for library in boost CLI fmt hwy nlohmann protozero stb toml++; do
+    cp -r "/usr/include/$library" "$stage/bundled/include/"
+  done
+  cp -r "$downloads"/sources/*/ /usr/src/googletest "$stage/bundled/"
+  "$venv/bin/python" -W ignore "$root/tools/gpu_models.py" "$stage/bundled/models" >&2
+  tar -C "$root/build" -czf "$root/dist/runoff-gpu-check.tar.gz" runoff-gpu-check
+  rm -rf "$stage"
+  say "wrote dist/runoff-gpu-check.tar.gz; unpack it there, and run python3 tools/check_gpu.py"
 }

@@ -141,6 +141,11 @@ RUNOFF_API const runoff_tensor* runoff_output(const runoff_session* session, siz
  */
 RUNOFF_API runoff_status runoff_run(runoff_session* session, const runoff_tensor* inputs,
                                     size_t count, runoff_outputs** outputs);
+/* The same for a session on `native,device=cuda`, with the data of inputs and outputs in that GPU's
+ * memory, in its primary context. Whatever writes the inputs must have finished. It returns once
+ * the outputs are there. */
+RUNOFF_API runoff_status runoff_run_on_device(runoff_session* session, const runoff_tensor* inputs,
+                                              size_t count, runoff_outputs** outputs);
 /* Runs one item, with the task's processing before and after. The item is RUNOFF_UINT8: of rank 1
  * for a picture's file or a text, or [height, width, channels] for pixels: RGB, or grey for a model
  * of one channel. */

@@ -205,6 +205,13 @@ class Session {
     return run(tensors);
   }
 
+  // See runoff_run_on_device. The host must not read the outputs' values.
+  Outputs run_on_device(std::span<const runoff_tensor> inputs) const {
+    runoff_outputs* results = nullptr;
+    check(runoff_run_on_device(handle_.get(), inputs.data(), inputs.size(), &results));
+    return Outputs(results);
+  }
+
   // Of pixels.
   Outputs predict(const Input& item) const {
     const runoff_tensor tensor = item.tensor();

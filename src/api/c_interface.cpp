@@ -220,6 +220,19 @@ runoff_status runoff_run(runoff_session* session, const runoff_tensor* inputs, s
   });
 }
 
+runoff_status runoff_run_on_device(runoff_session* session, const runoff_tensor* inputs,
+                                   size_t count, runoff_outputs** outputs) {
+  return hand_over(outputs, [&] {
+    const Deployment& deployment = deployment_of(session);
+    if (!deployment.device_backend) {
+      throw runoff::InputError("device pointers need a session on native,device=cuda");
+    }
+    const runoff::Signature& signature = deployment.signature;
+    return publish(session, deployment.device_backend(
+                                signature.arrange(named_inputs(signature, inputs, count))));
+  });
+}
+
 runoff_status runoff_predict(runoff_session* session, const runoff_tensor* item,
                              runoff_outputs** outputs) {
   return hand_over(outputs, [&] {

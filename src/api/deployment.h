@@ -29,6 +29,8 @@ struct Deployment {
   std::string version;
   std::vector<std::string> warnings;
   Backend backend;
+  // The same with a device's addresses. Empty if the runtime takes none.
+  Backend device_backend;
   // See runoff_predict.
   std::function<Answer(const Deployment&, const Tensor& item)> predict;
   std::function<Answer(const Deployment&, const RawRow& row)> predict_row;

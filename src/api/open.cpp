@@ -7,6 +7,7 @@
 #include "race/field.h"
 #include "race/winner.h"
 #include "runtimes/catalog.h"
+#include "runtimes/native.h"
 #include "workload/settings_file.h"
 #include "workload/shapes.h"
 
@@ -84,10 +85,13 @@ class Opener {
     if (winner_) {
       std::ranges::transform(load.inputs, std::back_inserter(expected), &InputSignature::type);
     }
+    if (load.device != "cpu" && (spec_.precision == "bf16" || spec_.precision == "int8")) {
+      throw UnavailableError("on a GPU, native computes in fp32, tf32 or fp16, not {}",
+                             spec_.precision);
+    }
     deployment_.version = RUNOFF_VERSION;
-    deployment_.backend =
-        engine_backend(std::move(subject.model), deployment_.signature,
-                       engine::parse_options(load.threads, spec_.options), std::move(expected));
+    load_engine(std::move(subject.model), native_options(load, load.threads), deployment_,
+                std::move(expected));
   }
 
   void open_behind_worker() {

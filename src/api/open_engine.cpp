@@ -47,7 +47,7 @@ Deployment open_deployment(const OpenRequest& request) {
   const engine::Options options = options_in(request.runtime);
   Model model = read_onnx(request.path);
   Deployment deployment{Signature::of(model.graph), "native", RUNOFF_VERSION};
-  deployment.backend = engine_backend(std::move(model), deployment.signature, options);
+  load_engine(std::move(model), options, deployment);
   deployment.predict = [](const Deployment&, const Tensor&) -> Answer {
     needs_whole_library("processing");
   };

@@ -1,8 +1,10 @@
 #include <set>
+#include <utility>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/reports.h"
+#include "os/environment.h"
 #include "report/pages.h"
 #include "report/terminal.h"
 #include "report/training_page.h"
@@ -49,7 +51,10 @@ struct ReportCommand {
                : std::nullopt;
   }
 
-  int run() const {
+  int run() {
+    for (const std::string& typed : std::exchange(paths, {})) {
+      std::ranges::copy(os::expand_wildcards(typed), std::back_inserter(paths));
+    }
     reports.require_writable(paths);
     if (const std::optional<Page> page = page_of_training()) {
       reports.empty() ? print(stdout, to_terminal(*page, style_of(stdout)))

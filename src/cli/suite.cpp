@@ -101,7 +101,9 @@ struct SuiteCommand {
     suite::keep_shard(read, shard, shards);
     std::vector<std::string> used = {file};
     for (const suite::Race& race : read.races) {
-      used.insert(used.end(), race.reads.begin(), race.reads.end());
+      for (const Path& each : race.reads) {
+        used.push_back(each.string());
+      }
     }
     for (const std::string& other : used) {
       if (std::error_code missing; std::filesystem::equivalent(json.name, other, missing)) {

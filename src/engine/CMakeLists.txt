@@ -5,6 +5,17 @@ file(GLOB gradient_sources CONFIGURE_DEPENDS gradients/*.cpp cpu/training/*.cpp)
 add_library(runoff_gradients STATIC ${gradient_sources})
 target_link_libraries(runoff_gradients PUBLIC runoff_engine)
 
+file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cpp)
+add_library(runoff_cuda STATIC ${cuda_sources})
+target_link_libraries(runoff_cuda PUBLIC runoff_gradients)
+runoff_favour_build_time(runoff_cuda)
+if(kernel_file)
+  add_dependencies(runoff_cuda cuda_kernels)
+  set_source_files_properties(cuda/image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+    OBJECT_DEPENDS ${kernel_file} COMPILE_DEFINITIONS
+    "RUNOFF_KERNEL_FILE=\"${kernel_file}\";RUNOFF_CUDA_RELEASE=${cuda_release};RUNOFF_OLDEST_GPU=${oldest_gpu}")
+endif()
+
 # What the compiler inlines into a kernel, and so its speed, must not depend on its neighbours.
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/*.cpp)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

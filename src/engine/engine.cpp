@@ -112,7 +112,8 @@ void visit_first_stage(const Procedure& procedure, const std::vector<Tensor>& in
 StepOrigin origin_of(const Step& step) {
   const Node& node = *step.node;
   StepOrigin origin{.op_type = std::string(step.op_type),
-                    .name = node.name.empty() ? node.outputs.at(0) : node.name};
+                    .name = node.name.empty() ? node.outputs.at(0) : node.name,
+                    .is_on_device = step.routine.is_on_device};
   for (const Node* end : step.ends) {
     origin.outputs.insert(origin.outputs.end(), end->outputs.begin(), end->outputs.end());
   }
@@ -199,13 +200,16 @@ Support examine_support(const Model& model) {
 struct Engine::Loaded {
   Loaded(Model source, const Options& options)
       : model(std::move(source)),
+        device(options.device),
         pool(options.threads),
         plans({cpu::choose_simd(options.instruction_set), pool, weights,
-               forced_winograd_tile(options.convolution), options.convolution == "chain"},
+               forced_winograd_tile(options.convolution), options.convolution == "chain",
+               device.get()},
               {options.limits, &weights, !options.reference_only}, options.reference_only),
         procedure(procedure_of(model, plans.settings())) {}
 
   Model model;
+  std::shared_ptr<Device> device;
   ThreadPool pool;
   WeightCache weights;
   SharedPlans plans;
@@ -289,6 +293,18 @@ const std::vector<Tensor>& Engine::run(std::span<const Tensor> inputs) {
                                                              : *tensor);
   }
   return state_->outputs = std::move(outputs);
+}
+
+const std::vector<Tensor>& Engine::run_on_device(std::span<const Tensor> inputs) {
+  const Procedure& procedure = state_->loaded->procedure;
+  if (!state_->loaded->device) {
+    throw InputError("device pointers need a session on native,device=cuda");
+  }
+  if (!procedure.is_plain || std::ranges::count(procedure.stages[0].pinned, true) > 0) {
+    throw UnsupportedError(
+        "this model's shapes or branches depend on values, so give its inputs in host memory");
+  }
+  return state_->executor_for(inputs).run(inputs, {}, Memory::device);
 }
 
 std::vector<Datum> Engine::evaluate(std::vector<Datum> inputs) {

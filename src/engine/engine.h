@@ -1,4 +1,4 @@
-// The native engine: loads an ONNX model and runs it on the CPU.
+// The native engine: loads an ONNX model and runs it, on the CPU or on a device.
 #pragma once
 
 #include <memory>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/datum.h"
+#include "engine/device.h"
 #include "graph/graph.h"
 
 namespace runoff::engine {
@@ -21,6 +22,8 @@ struct Options {
   // Runs each operator on its plain reference kernel. For finding faults: it is very slow.
   bool reference_only = false;
   Limits limits;
+  // Null for the CPU.
+  std::shared_ptr<Device> device;
 };
 
 // From the opt.KEY settings of a runtime spec. Throws InputError.
@@ -51,6 +54,7 @@ struct StepOrigin {
   std::vector<std::string> outputs;
   // The name of the node that it computes or serves.
   std::string name;
+  bool is_on_device = false;
 };
 
 struct MemoryUse {
@@ -100,6 +104,9 @@ class Engine {
   // of one stage allocates nothing and takes no lock, unless a Winograd step meets a value that is
   // not finite. An output that is not a tensor is left undefined.
   const std::vector<Tensor>& run(std::span<const Tensor> inputs);
+  // The same, with the inputs and outputs in the device's memory. Throws InputError without a
+  // device, and UnsupportedError for a model whose shapes or branches depend on values.
+  const std::vector<Tensor>& run_on_device(std::span<const Tensor> inputs);
   // The same with sequences and optional values. Tensors among the results are the caller's own.
   std::vector<Datum> evaluate(std::vector<Datum> inputs);
   // From any thread. A run in progress throws Interrupted at its next iteration of a loop.

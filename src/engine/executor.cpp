@@ -7,6 +7,10 @@ namespace runoff::engine {
 Executor::Executor(std::shared_ptr<const Plan> plan, std::shared_ptr<std::byte> arena,
                    ThreadPool& pool)
     : plan_(std::move(plan)), arena_(std::move(arena)), operands_(plan_->steps.size()) {
+  if (plan_->device != nullptr) {
+    replay_ = plan_->device->replay(*plan_, arena_, pool);
+    return;
+  }
   const auto address = [&](const Place& place) -> const std::byte* {
     if (place.kind == Place::Kind::constant) {
       return plan_->constants[place.at].data();
@@ -40,8 +44,11 @@ Executor::Executor(std::shared_ptr<const Plan> plan, std::shared_ptr<std::byte> 
   }
 }
 
-const std::vector<Tensor>& Executor::run(std::span<const Tensor> inputs,
-                                         std::span<double> times_s) {
+const std::vector<Tensor>& Executor::run(std::span<const Tensor> inputs, std::span<double> times_s,
+                                         Memory memory) {
+  if (replay_) {
+    return replay_->run(inputs, times_s, memory);
+  }
   using Clock = std::chrono::steady_clock;
   for (const Feed& feed : feeds_) {
     *feed.operand = inputs[feed.input].data();

@@ -1,6 +1,7 @@
 // Runs a plan in an arena. All addresses are worked out beforehand, so a run allocates nothing.
 #pragma once
 
+#include "engine/device.h"
 #include "engine/plan.h"
 
 namespace runoff::engine {
@@ -16,7 +17,8 @@ class Executor {
   const std::shared_ptr<const Plan>& plan() const { return plan_; }
 
   // The inputs must have the plan's types. If given, `times_s` receives each step's time.
-  const std::vector<Tensor>& run(std::span<const Tensor> inputs, std::span<double> times_s = {});
+  const std::vector<Tensor>& run(std::span<const Tensor> inputs, std::span<double> times_s = {},
+                                 Memory memory = Memory::host);
 
  private:
   struct Operands {
@@ -35,6 +37,8 @@ class Executor {
   std::vector<Operands> operands_;
   std::vector<Feed> feeds_;
   std::vector<Tensor> outputs_;
+  // For a device's plan, it takes the place of the three above.
+  std::unique_ptr<Replay> replay_;
 };
 
 }  // namespace runoff::engine

@@ -6,6 +6,7 @@
 
 namespace runoff::engine {
 
+class Device;
 class WeightCache;
 namespace cpu {
 struct Simd;
@@ -20,6 +21,7 @@ struct Target {
   std::optional<int64_t> winograd_tile;
   // Runs neighbouring convolutions band by band even where that is not expected to pay.
   bool always_chain = false;
+  Device* device = nullptr;
 };
 
 struct Layouts {

@@ -9,6 +9,9 @@
 namespace runoff::engine {
 
 class ThreadPool;
+namespace cuda {
+class Queue;
+}
 
 // Working memory that a kernel needs during its own step only.
 struct Scratch {
@@ -24,6 +27,8 @@ struct Buffers {
   std::byte* shared_memory = nullptr;
   std::byte* thread_memory = nullptr;
   size_t thread_bytes = 0;
+  // If set, the addresses are a GPU's, and the kernel only puts its work here.
+  cuda::Queue* queue = nullptr;
 
   template <class T>
   const T* input(size_t slot) const {
@@ -59,6 +64,7 @@ struct Routine {
   // Floating-point operations by the operator's definition, whatever the method spares.
   double flops = 0;
   size_t packed_bytes = 0;
+  bool is_on_device = false;
 };
 
 }  // namespace runoff::engine

@@ -40,6 +40,7 @@ class Planner {
   Planner(const Program& program, const Target& target)
       : program_(program), target_(target), places_(program.values.size()) {
     plan_.made_nodes = program.made_nodes;
+    plan_.device = target.device;
     for (const ValueId input : program.inputs) {
       places_[input] = {Place::Kind::input, plan_.inputs.size()};
       plan_.inputs.push_back(program.values[input].type);
@@ -153,9 +154,9 @@ class Planner {
     plan_.steps.push_back(std::move(step));
   }
 
-  // The caller may free or reuse its inputs while it still reads the outputs.
+  // The caller may free or reuse its inputs while it still reads the outputs. A device has copies.
   void copy_if_input(ValueId output) {
-    if (places_[output].kind != Place::Kind::input) {
+    if (places_[output].kind != Place::Kind::input || target_.device != nullptr) {
       return;
     }
     static const Node node{.op_type = "Identity", .name = "output"};

@@ -51,12 +51,14 @@ struct Plan {
   std::vector<Step> steps;
   // Those of the steps that the model does not own.
   std::vector<std::shared_ptr<const Node>> made_nodes;
-  std::vector<Output> outputs;  // Never in the place of an input.
+  std::vector<Output> outputs;  // On the CPU, never in the place of an input.
   size_t arena_bytes = 0;
   // Each thread has the same scratch in every step, at the arena's end. Lines that it wrote before
   // need not be taken from another core's cache.
   size_t thread_scratch_offset = 0;
   size_t thread_scratch_bytes = 0;
+  // Null for the CPU.
+  Device* device = nullptr;
 };
 
 // For a program that has been through the passes.

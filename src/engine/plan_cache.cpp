@@ -32,10 +32,12 @@ std::shared_ptr<const Plan> SharedPlans::plan_for(const Stage& stage,
   }
   Program program = infer_stage(stage, inputs, settings_);
   prune(program);
-  if (!reference_only_) {
+  if (!reference_only_ && target_.device == nullptr) {
     optimize(program, target_);
   }
-  const auto plan = std::make_shared<Plan>(make_plan(program, target_));
+  const auto plan = std::make_shared<Plan>(target_.device == nullptr
+                                               ? make_plan(program, target_)
+                                               : target_.device->plan(std::move(program), target_));
   for (size_t slot = 0; slot < inputs.size(); ++slot) {
     if (stage.pinned[slot]) {
       plan->pins.push_back({slot, inputs[slot].clone()});
@@ -56,13 +58,23 @@ Executor* ReadyPlans::find(std::span<const Tensor> inputs) {
 }
 
 Executor& ReadyPlans::add(std::shared_ptr<const Plan> plan, ThreadPool& pool) {
+  // A device's executors are dear to make, so they stay as long as the arena is large enough.
+  Device* const device = plan->device;
+  if (device != nullptr && arena_ && plan->arena_bytes <= arena_bytes_) {
+    executors_.insert(executors_.begin(),
+                      std::make_unique<Executor>(std::move(plan), arena_, pool));
+    executors_.resize(std::min(executors_.size(), max_plans));
+    return *executors_.front();
+  }
   std::vector plans{std::move(plan)};
   size_t bytes = plans[0]->arena_bytes;
   for (size_t index = 0; index < std::min(executors_.size(), max_plans - 1); ++index) {
     plans.push_back(executors_[index]->plan());
     bytes = std::max(bytes, plans.back()->arena_bytes);
   }
-  auto memory = arena_ && bytes == arena_bytes_ ? arena_ : os::allocate_pages(bytes);
+  auto memory = arena_ && bytes == arena_bytes_ ? arena_
+                : device != nullptr             ? device->allocate(bytes)
+                                                : os::allocate_pages(bytes);
   std::vector<std::unique_ptr<Executor>> rebuilt;
   rebuilt.reserve(plans.size());
   for (const auto& kept : plans) {

@@ -15,8 +15,11 @@ inline constexpr bool is_windows = true;
 inline constexpr bool is_windows = false;
 #endif
 
-// The first call of main, with its arguments. Returns them in UTF-8, with wildcards expanded.
+// The first call of main, with its arguments. Returns them in UTF-8.
 std::vector<std::string> start_program(int count, char** arguments);
+// What a Unix shell would have made of an argument with * or ?, where the shell leaves that to the
+// program.
+std::vector<std::string> expand_wildcards(const std::string& argument);
 
 // "" if it is not set.
 std::string variable(const char* name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/cuda/cuda.h"
 #include "os/library.h"
 #include "os/machine.h"
 #include "runtimes/catalog.h"
@@ -53,6 +54,7 @@ std::vector<RuntimeSpec> accelerator_specs(const ModelFiles& files) {
   };
   const bool is_onnx = has_form(files, Form::onnx);
   if (cuda::has_gpu()) {
+    add(is_onnx && engine::cuda::has_kernels(), "native,device=cuda");
     add(is_onnx && !library_of("onnxruntime").empty(), "onnxruntime,device=cuda");
     add(is_onnx && find_python_with("tensorrt"), "tensorrt");
     add(has_form(files, Form::torch), "torch,device=cuda");

@@ -49,7 +49,8 @@ Ability try_squaring(const std::string& spec, const Path& scratch, Progress& pro
   const os::TemporaryFolder folder(scratch);
   os::write_atomically(folder.path() / "square.onnx", squaring_model());
   try {
-    Entry entry{.spec = parse_runtime_spec(spec)};
+    Entry entry;
+    entry.spec = parse_runtime_spec(spec);
     entry.launch = find_launch(entry.spec, 1, scratch, progress);
     entry.load = {.model = folder.path() / "square.onnx",
                   .device = entry.spec.device,

@@ -6,7 +6,7 @@ namespace runoff {
 namespace {
 
 constexpr auto catalog = std::to_array<RuntimeFacts>({
-    {.name = "native", .host = Host::built_in, .open = open_native},
+    {.name = "native", .host = Host::built_in, .devices = "cpu cuda", .open = open_native},
     {.name = "onnxruntime",
      .host = Host::library,
      .module = "onnxruntime",

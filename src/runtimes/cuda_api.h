@@ -1,19 +1,19 @@
-// The functions of NVIDIA's driver and of its management library that runoff calls, so that it
-// builds with no SDK. Both return 0 for success.
+// The functions of NVIDIA's driver and of its management library that watch any runtime's GPU, so
+// that runoff builds with no SDK. Both return 0 for success.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "os/environment.h"
+#include "engine/cuda/driver_api.h"
 
 namespace runoff::cuda {
 
 struct Context;
 
-inline constexpr const char* driver_library = os::is_windows ? "nvcuda.dll" : "libcuda.so.1";
-inline constexpr int capability_major = 75;
-inline constexpr int capability_minor = 76;
+using engine::cuda::capability_major;
+using engine::cuda::capability_minor;
+using engine::cuda::driver_library;
 
 struct Driver {
   int (*cuInit)(unsigned flags);

@@ -151,6 +151,19 @@ Path find_runtime_library(const std::string& name, const Path& wheel_folder, con
   return library;
 }
 
+std::vector<Path> nvidia_wheel_folders() {
+  std::vector<Path> folders;
+  first_environment({}, [&](const Environment& environment) {
+    for (const Path& packages : environment.package_folders) {
+      for (const Path& package : os::list_folder(packages / "nvidia")) {
+        folders.push_back(package / (os::is_windows ? "bin" : "lib"));
+      }
+    }
+    return !folders.empty();
+  });
+  return folders;
+}
+
 std::string install_command(const std::string& packages, const Path& env) {
   // The system's own Python refuses pip on most distributions, so only an isolated one will do.
   const auto isolated = first_environment(env, [](const Environment& environment) {

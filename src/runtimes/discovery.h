@@ -31,6 +31,9 @@ std::optional<Environment> find_python_with(const std::string& modules, const Pa
 // A shared library, in `wheel_folder` of a package folder or among the libraries; empty if absent.
 Path find_runtime_library(const std::string& name, const Path& wheel_folder, const Path& env = {});
 
+// The folders of NVIDIA's libraries in the first Python environment that has their wheels.
+std::vector<Path> nvidia_wheel_folders();
+
 // The command that installs Python packages where runoff will find them.
 std::string install_command(const std::string& packages, const Path& env = {});
 

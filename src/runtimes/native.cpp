@@ -1,12 +1,15 @@
 // The built-in engine as a contestant.
+#include "runtimes/native.h"
+
 #include <algorithm>
 
-#include "engine/engine.h"
+#include "engine/cuda/cuda.h"
 #include "formats/onnx.h"
 #include "os/clock.h"
 #include "os/cpu.h"
+#include "runtimes/device.h"
+#include "runtimes/discovery.h"
 #include "runtimes/recording.h"
-#include "runtimes/runtime.h"
 
 namespace runoff {
 namespace {
@@ -18,6 +21,24 @@ size_t position_of(const std::vector<Item>& items, const std::string& name) {
     throw InputError("the model and the workload differ: one of them lacks \"{}\"", name);
   }
   return static_cast<size_t>(found - items.begin());
+}
+
+// On a GPU, "default" is FP32 too.
+std::string precision_on_gpu(const LoadOptions& load) {
+  return load.precision == "tf32" || load.precision == "fp16" ? load.precision : "fp32";
+}
+
+// Takes it out of the options. It is on unless they say otherwise.
+bool take_switch(std::map<std::string, std::string>& options, const std::string& key) {
+  const auto entry = options.extract(key);
+  if (entry && entry.mapped() != "on" && entry.mapped() != "off") {
+    throw InputError("opt.{} is on or off, not \"{}\"", key, entry.mapped());
+  }
+  return !entry || entry.mapped() == "on";
+}
+
+const char* device_of(const engine::StepOrigin& origin) {
+  return origin.is_on_device ? "cuda" : "cpu";
 }
 
 struct Output {
@@ -52,7 +73,7 @@ class Native : public Runtime {
   std::string version() const override { return RUNOFF_VERSION; }
 
   InEffect load(const LoadOptions& options) override {
-    const engine::Options settings = engine::parse_options(options.pool_threads(), options.options);
+    const engine::Options settings = native_options(options, options.pool_threads());
     Model model = read_onnx(options.model);
     std::vector<TensorType> types;
     for (const ValueInfo& input : model.graph.inputs) {
@@ -64,6 +85,15 @@ class Native : public Runtime {
     }
     engine_ = std::make_unique<engine::Engine>(std::move(model), settings);
     engine_->prepare(types);
+    if (settings.device) {
+      InEffect effect{.device = options.device,
+                      .precision = precision_on_gpu(options),
+                      .threads = options.threads};
+      if (const auto warnings = settings.device->warnings(); !warnings.empty()) {
+        effect.settings["warning"] = join(warnings, " ");
+      }
+      return effect;
+    }
     return {.threads = options.threads,
             .flush_denormals = os::flushes_denormals(),
             .settings = {{"instruction_set", engine_->instruction_set()}}};
@@ -87,6 +117,7 @@ class Native : public Runtime {
     for (const engine::StepOrigin& origin : engine_->origins(ordered)) {
       recording.steps.push_back({.name = origin.name,
                                  .type = origin.op_type,
+                                 .device = device_of(origin),
                                  .outputs = origin.outputs,
                                  .inserted = origin.outputs.empty()});
     }
@@ -110,7 +141,7 @@ class Native : public Runtime {
   Placement placement(const TensorSet& inputs, const Path& /*folder*/) override {
     Placement placement;
     for (const engine::StepOrigin& origin : engine_->origins(in_order(inputs))) {
-      ++placement.nodes["cpu"][origin.op_type];
+      ++placement.nodes[device_of(origin)][origin.op_type];
     }
     return placement;
   }
@@ -131,6 +162,28 @@ class Native : public Runtime {
 };
 
 }  // namespace
+
+engine::Options native_options(const LoadOptions& load, int threads) {
+  if (load.device == "cpu") {
+    return engine::parse_options(threads, load.options);
+  }
+  using engine::cuda::precision_names;
+  std::map<std::string, std::string> rest = load.options;
+  const auto* precision = std::ranges::find(precision_names, precision_on_gpu(load));
+  engine::cuda::Settings gpu{
+      .ordinal = device_ordinal(load.device),
+      .precision = static_cast<engine::cuda::Precision>(precision - precision_names.begin()),
+      .uses_libraries = take_switch(rest, "libraries"),
+      .uses_graphs = take_switch(rest, "graphs")};
+  if (rest.contains("kernels") || rest.contains("convolution")) {
+    throw InputError(
+        "opt.kernels and opt.convolution are for the CPU; a GPU has opt.libraries and opt.graphs");
+  }
+  engine::Options options = engine::parse_options(threads, rest);
+  gpu.library_folders = gpu.uses_libraries ? nvidia_wheel_folders() : std::vector<Path>();
+  options.device = engine::cuda::open_gpu(gpu);
+  return options;
+}
 
 std::unique_ptr<Runtime> open_native(const Path& /*library*/) {
   return std::make_unique<Native>();

@@ -29,7 +29,15 @@ class Fitter {
         progress_(progress),
         trainer_(recipe.lesson, device),
         steps_(steps_per_epoch(lesson_.batching())),
-        run_{fingerprint_of(lesson_)} {}
+        run_{fingerprint_of(lesson_)} {
+    if (device.device) {
+      // Its memory follows the order in which each device keeps the weights.
+      run_.fingerprint += recipe.optimizer == Optimizer::lbfgs ? " on a GPU" : "";
+      for (const std::string& warning : device.device->warnings()) {
+        progress.note(warning);
+      }
+    }
+  }
 
   Fit run() {
     worst_loss_ = runaway_factor * std::max(sample_loss(), 1.0);

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "engine/thread_pool.h"
+#include "runtimes/device.h"
 #include "workload/setting_values.h"
 
 namespace runoff::training {
@@ -66,6 +67,14 @@ engine::Augmentation augmentation(S setting) {
     }
   }
   return rule;
+}
+
+std::string device_name(S setting) {
+  std::string name = lower(word(setting));
+  if (name != "cpu" && (device_kind(name) != "cuda" || device_ordinal(name) < 0)) {
+    refuse(setting, "cpu, cuda, or a GPU's number as in cuda:1");
+  }
+  return name;
 }
 
 double interval_s(S setting) {
@@ -172,6 +181,13 @@ constexpr auto
                 {"seed", "N", "Learning",
                  "For the split, the first weights and the order (default 0)",
                  [](S s, O o) { o.seed = integer(s, 0, std::numeric_limits<int64_t>::max()); }},
+                {"device", "DEVICE", "Learning",
+                 "cpu (default), cuda, or one GPU of several: cuda:1",
+                 [](S s, O o) { o.device = device_name(s); }},
+                {"precision", "NAME", "Learning", "Of a GPU's products: fp32 (default) or tf32",
+                 [](S s, O o) {
+                   o.uses_tf32 = chosen<bool>(s, std::array{"fp32", "tf32"});
+                 }},
                 {"threads", "N", "Learning", "Default: the usable physical cores",
                  [](S s,
                     O o) { o.threads = static_cast<int>(integer(s, 1, engine::max_threads)); }},

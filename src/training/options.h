@@ -57,6 +57,8 @@ struct TrainOptions {
   bool shuffles = true;
   int64_t seed = 0;
   std::optional<int> threads;
+  std::string device = "cpu";
+  bool uses_tf32 = false;
 
   Path output;
   // Default: the output's name and ".checkpoint".

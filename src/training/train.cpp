@@ -6,6 +6,7 @@
 #include "formats/onnx_writer.h"
 #include "os/clock.h"
 #include "os/machine.h"
+#include "runtimes/native.h"
 #include "sources/source.h"
 #include "training/fitting.h"
 #include "training/metrics.h"
@@ -49,6 +50,17 @@ void settle_files(TrainOptions& options) {
   if (os::resolved(options.output) == os::resolved(options.checkpoint)) {
     throw InputError("the model and its checkpoint need different names");
   }
+}
+
+engine::Options open_device(const TrainOptions& options, int threads) {
+  LoadOptions load{.device = options.device, .precision = options.uses_tf32 ? "tf32" : "fp32"};
+  if (options.device != "cpu") {
+    // A choice among libraries by their times would make one run differ from the next.
+    load.options["libraries"] = "off";
+  } else if (options.uses_tf32) {
+    throw InputError("--precision tf32 needs --device cuda");
+  }
+  return native_options(load, threads);
 }
 
 std::optional<Model> read_base(const TrainOptions& options, Progress& progress) {
@@ -118,7 +130,10 @@ void describe_plan(const Examples& examples, const Split& split, const Design& d
        text("{}; {} to train", design.description, counted(record.parameters, "weight"))}};
   std::ranges::copy(describe_recipe(recipe), std::back_inserter(record.choices));
   record.choices.emplace_back(
-      "run", text("seed {}, {}", options.seed, counted(options.threads.value_or(1), "thread")));
+      "run", text("seed {}, {}", options.seed,
+                  options.device == "cpu"
+                      ? counted(options.threads.value_or(1), "thread")
+                      : text("on {} in {}", options.device, options.uses_tf32 ? "tf32" : "fp32")));
 }
 
 Tensor rows_of(const Tensor& all, std::span<const int64_t> rows) {
@@ -196,6 +211,7 @@ TrainingRecord train(TrainOptions options, Progress& progress,
   TrainingRecord record{.data = options.data.empty() ? "arrays" : options.data.string(),
                         .model = options.output.string()};
   Minutes minutes(progress, record.notes);
+  const engine::Options device = open_device(options, threads);
   std::optional<Model> base = read_base(options, minutes);
   const double start_s = os::now_s();
   Examples examples = read_examples(options, base ? &*base : nullptr, minutes);
@@ -212,7 +228,7 @@ TrainingRecord train(TrainOptions options, Progress& progress,
   }
   Fit result;
   try {
-    result = fit(recipe, split.held_out, options, {.threads = threads}, minutes);
+    result = fit(recipe, split.held_out, options, device, minutes);
   } catch (const UnsupportedError& error) {
     throw UnsupportedError("cannot train through {}{}", error.what(),
                            base ? "; --freeze the layers before it" : "");

@@ -6,6 +6,7 @@ Each test writes a static assertion for everything that our header declares, and
 import importlib.util
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -162,13 +163,9 @@ def test_the_cuda_driver_is_as_declared():
     [real] = Path(sys.prefix).glob("lib/*/site-packages/nvidia/*/include/cuda.h")
     header = (SOURCE / "runtimes/cuda_api.h").read_text()
 
-    attribute = "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY"
-
     def failures(text):
         assertions = [
             renamed("CUctx_st", "cuda::Context"),
-            f"static_assert(cuda::capability_major == {attribute}_MAJOR);",
-            f"static_assert(cuda::capability_minor == {attribute}_MINOR);",
             *(
                 f"static_assert(same_type<decltype(&{name}), decltype(cuda::Driver::{name})>);"
                 for name in re.findall(r"\(\*(cu\w+)\)", text)
@@ -178,3 +175,74 @@ def test_the_cuda_driver_is_as_declared():
 
     assert failures(header) == []
     assert len(failures(header.replace("size_t bytes", "int bytes"))) == 1
+
+
+ENGINE_TYPES = {
+    "CUctx_st": "handle::Context",
+    "CUmod_st": "handle::Module",
+    "CUfunc_st": "handle::Function",
+    "CUstream_st": "handle::Stream",
+    "CUevent_st": "handle::Event",
+    "CUgraph_st": "handle::Graph",
+    "CUgraphExec_st": "handle::ReadyGraph",
+    "cublasLtContext": "blas::Session",
+    "cublasLtMatmulDescOpaque_t": "blas::Multiplication",
+    "cublasLtMatrixLayoutOpaque_t": "blas::Matrix",
+    "cublasLtMatmulAlgo_t": "blas::Algorithm",
+    "cudnnContext": "dnn::Session",
+    "cudnnTensorStruct": "dnn::Image",
+    "cudnnFilterStruct": "dnn::Filters",
+    "cudnnConvolutionStruct": "dnn::Convolution",
+}
+ENGINE_CONSTANTS = {
+    "out_of_memory": "CUDA_ERROR_OUT_OF_MEMORY",
+    "no_code_for_gpu": "CUDA_ERROR_NO_BINARY_FOR_GPU",
+    "multiprocessor_count": "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT",
+    "capability_major": "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR",
+    "capability_minor": "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR",
+    "non_blocking_stream": "CU_STREAM_NON_BLOCKING",
+    "capture_in_this_thread": "CU_STREAM_CAPTURE_MODE_THREAD_LOCAL",
+    "blas::real_float": "CUDA_R_32F",
+    "blas::compute_fp32": "CUBLAS_COMPUTE_32F",
+    "blas::compute_fp16": "CUBLAS_COMPUTE_32F_FAST_16F",
+    "blas::compute_tf32": "CUBLAS_COMPUTE_32F_FAST_TF32",
+    "blas::first_operand_turn": "CUBLASLT_MATMUL_DESC_TRANSA",
+    "blas::transposed": "CUBLAS_OP_T",
+    "dnn::channels_first": "CUDNN_TENSOR_NCHW",
+    "dnn::real_float": "CUDNN_DATA_FLOAT",
+    "dnn::cross_correlation": "CUDNN_CROSS_CORRELATION",
+    "dnn::math_tf32": "CUDNN_TENSOR_OP_MATH",
+    "dnn::math_fp16": "CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION",
+    "dnn::math_fp32": "CUDNN_FMA_MATH",
+    "dnn::implicit_gemm": "CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM",
+    "dnn::precomputed_gemm": "CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM",
+    "dnn::winograd": "CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD",
+}
+
+
+@pytest.mark.heavy
+def test_what_the_engine_calls_on_a_gpu_is_as_declared():
+    folder = (
+        Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1] / "include"
+    )
+    headers = [(SOURCE / f"engine/cuda/{part}_api.h").read_text() for part in ("driver", "library")]
+    header = headers[0] + headers[1].replace('#include "engine/cuda/driver_api.h"', "")
+    tables = {"cu[A-Z]": "Driver", "cublas": "blas::Api", "cudnn": "dnn::Api"}
+
+    def failures(text):
+        assertions = [
+            "using namespace engine::cuda;",
+            *(renamed(real, ours) for real, ours in ENGINE_TYPES.items()),
+            *(f"static_assert({ours} == +{real});" for ours, real in ENGINE_CONSTANTS.items()),
+            *(
+                f"static_assert(same_type<decltype(&{name}), decltype({table}::{name})>);"
+                for start, table in tables.items()
+                for name in re.findall(rf"(?:X\(|\(\*)({start}\w+)", text)
+            ),
+        ]
+        assert len(assertions) > 90
+        real = "#include <cuda.h>\n#include <cublasLt.h>\n"
+        return failed_assertions(real + text, "cudnn.h", folder, assertions)
+
+    assert failures(header) == []
+    assert len(failures(header.replace("(Address))", "(int))").replace("= 77", "= 76"))) == 2

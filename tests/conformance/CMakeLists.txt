@@ -1,5 +1,5 @@
 add_executable(onnx_conformance main.cpp test_data.cpp)
 target_include_directories(onnx_conformance PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(onnx_conformance PRIVATE runoff_engine runoff_onnx dependency::protozero)
+target_link_libraries(onnx_conformance PRIVATE runoff_cuda runoff_onnx dependency::protozero)
 runoff_favour_build_time(onnx_conformance)
 add_dependencies(unit_tests onnx_conformance)

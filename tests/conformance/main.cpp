@@ -1,9 +1,11 @@
 // Runs ONNX's node tests on the engine, and prints a line for each: its name, then pass, refused,
 // random, wrong or error, and then why. With --operators it prints the table in docs/operators.md.
+// With --cuda after the folder, it runs them on the first GPU.
 #include <iostream>
 #include <set>
 
 #include "conformance/test_data.h"
+#include "engine/cuda/cuda.h"
 #include "engine/engine.h"
 #include "engine/operator.h"
 #include "formats/onnx.h"
@@ -38,8 +40,11 @@ std::string run_case(const Path& folder, const engine::Options& options) {
 }
 
 // On the reference kernels, and on the fast ones of every instruction set.
-std::string outcome_of(const Path& folder) {
+std::string outcome_of(const Path& folder, const engine::Options& gpu) {
   try {
+    if (gpu.device) {
+      return run_case(folder, gpu);
+    }
     std::string outcome = run_case(folder, {.reference_only = true});
     for (const std::string& name : engine::instruction_sets()) {
       if (outcome.starts_with("pass")) {
@@ -68,19 +73,22 @@ void print_operators() {
 
 int main(int count, char** arguments) {
   using namespace runoff::conformance;
-  if (count != 2) {
-    std::cerr << "usage: onnx_conformance FOLDER | --operators\n";
+  const bool is_on_gpu = count == 3 && std::string_view(arguments[2]) == "--cuda";
+  if (count != 2 && !is_on_gpu) {
+    std::cerr << "usage: onnx_conformance FOLDER [--cuda] | --operators\n";
     return 2;
   }
   if (std::string_view(arguments[1]) == "--operators") {
     print_operators();
     return 0;
   }
+  const runoff::engine::Options gpu{
+      .device = is_on_gpu ? runoff::engine::cuda::open_gpu({.uses_libraries = false}) : nullptr};
   const std::filesystem::directory_iterator entries(arguments[1]);
   for (const runoff::Path& folder : std::set<runoff::Path>(begin(entries), end(entries))) {
     // The name comes first, so that a crash shows its case.
     std::cout << folder.filename().string() << '\t' << std::flush;
-    std::cout << outcome_of(folder) << '\n';
+    std::cout << outcome_of(folder, gpu) << '\n';
   }
   return 0;
 }

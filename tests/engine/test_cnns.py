@@ -4,6 +4,7 @@ import importlib
 
 import pytest
 import torch
+from stand_in import assert_passes_on_the_gpu
 
 
 def timm(name):
@@ -69,6 +70,8 @@ def test_a_network_passes_parity(runoff, tmp_path, name, dynamo):
     model = calibrate(MODELS[name]())
     torch.onnx.export(model, example, path, dynamo=dynamo, input_names=["x"], **dynamic)
     check(runoff, path, "x")
+    if name in ("resnet18", "unet", "mobilenet_v3"):
+        assert_passes_on_the_gpu(runoff, path, "--shape=1x3x32x64")
 
 
 @pytest.mark.heavy
@@ -82,3 +85,4 @@ def test_yolov8_from_its_own_exporter_passes_parity(runoff, tmp_path, monkeypatc
     calibrate(detector.model)
     path = detector.export(format="onnx", imgsz=160, dynamic=True, simplify=False)
     check(runoff, tmp_path / path, "images")
+    assert_passes_on_the_gpu(runoff, tmp_path / path, "--shape=1x3x32x64")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from stand_in import assert_passes_on_the_gpu
 
 PROFILER = Path(__file__).resolve().parents[2] / "build/benchmarks/engine/engine_profile"
 SMALL = dict(hidden_size=32, num_hidden_layers=2, num_attention_heads=2, intermediate_size=48)
@@ -53,6 +54,7 @@ def test_an_export_is_fused_and_passes_parity(runoff, tmp_path, name, dynamo):
     assert runoff.result("check", path, "-r", "native")["rows"]["native"]["status"] == "ok"
     methods = methods_of(path)
     assert (methods["attention"], methods["softmax"], methods["reduce"]) == (2, 0, 0)
+    assert_passes_on_the_gpu(runoff, path)
 
 
 @pytest.mark.heavy

@@ -17,7 +17,7 @@ TORCH = ["torch", *(f"torch,mode={mode}" for mode in ("script", "compile", "aoti
 TENSORFLOW = ["tensorflow", "tensorflow,mode=xla"]
 NUGET = ["onnxruntime-csharp", "mlnet"]
 REQUIRED = ["native", "native,via=dotnet", "onnxruntime", "openvino", "litert", *TORCH, *TENSORFLOW]
-ONNX_ON_CUDA = ["onnxruntime", "onnxruntime,mode=tensorrt", "tensorrt", *NUGET]
+ONNX_ON_CUDA = ["native", "onnxruntime", "onnxruntime,mode=tensorrt", "tensorrt", *NUGET]
 ROWS = [(spec, "cpu") for spec in REQUIRED + NUGET]
 ROWS += [(spec, "cuda") for spec in ONNX_ON_CUDA + TORCH + TENSORFLOW]
 ROWS += [("onnxruntime", "dml"), ("openvino", "gpu")]

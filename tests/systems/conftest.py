@@ -25,7 +25,9 @@ def arm(tmp_path_factory):
         "QEMU_CPU": "cortex-a53",
         "RUNOFF_EMULATOR": "qemu-aarch64",
     }
-    return System("linux-aarch64.tar.gz", tmp_path_factory.mktemp("arm"), ["qemu-aarch64"], variables)
+    return System(
+        "linux-aarch64.tar.gz", tmp_path_factory.mktemp("arm"), ["qemu-aarch64"], variables
+    )
 
 
 @pytest.fixture(scope="session")

@@ -43,7 +43,9 @@ def inner_loops(function):
     lines = re.findall(r"^ +([0-9a-f]+):\t(.*)", function, re.MULTILINE)
     places = {address: index for index, (address, _) in enumerate(lines)}
     for index, (_, line) in enumerate(lines):
-        if (jump := re.match(r"b\.\w+\s+([0-9a-f]+) ", line)) and places.get(jump[1], index) < index:
+        if (jump := re.match(r"b\.\w+\s+([0-9a-f]+) ", line)) and places.get(
+            jump[1], index
+        ) < index:
             body = [each for _, each in lines[places[jump[1]] : index]]
             if not any(re.match(r"b\b|bl|cbn?z|tbn?z|ret", each) for each in body):
                 yield body

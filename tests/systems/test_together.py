@@ -35,7 +35,7 @@ def test_results_of_all_three_make_one_report(linux, arm, windows):
         (system.folder / "r.json").rename(windows.folder / f"of {name}.json")
     files = [windows.folder / f"of {name}.json" for name in ("linux", "arm", "windows")]
     linux("report", *files, "-o", "all.md")
-    windows("report", *(file.name for file in files), "-o", "all.md")
+    windows("report", "of *.json", "-o", "all.md")
     for system in (linux, windows):
         page = (system.folder / "all.md").read_text()
         assert [word for word in ("Wine", "aarch64 emulated", "Debian") if word not in page] == []

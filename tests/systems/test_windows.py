@@ -24,7 +24,9 @@ SYSTEM_LIBRARIES = re.compile(
 
 
 def logits_of(image):
-    return onnxruntime.InferenceSession(ROOT / "examples/digits.onnx").run(None, {"image": image})[0]
+    return onnxruntime.InferenceSession(ROOT / "examples/digits.onnx").run(None, {"image": image})[
+        0
+    ]
 
 
 def workers():
@@ -50,6 +52,18 @@ def test_the_system_layer_and_the_kernels_pass_their_tests(windows):
     assert "PASSED" in windows.run(BUILD / "tests/engine_test.exe", "--gtest_brief=1")
 
 
+def test_training_on_the_stand_in_for_a_gpu_matches_the_cpu(windows):
+    chosen = "--gtest_filter=GpuTraining.*:*Streamed"
+    assert "PASSED  ] 4" in windows.run(BUILD / "tests/cuda/cuda_test.exe", chosen)
+    train = ("train", on_drive(ROOT / "tests/training/stored/shop.csv"), "--target=price")
+    train += ("--hidden=8", "--epochs=10", "-o", "gpu.onnx")
+    assert "nvcuda.dll" in windows(*train, "--device=cuda", status=1)
+    driver = Path(shutil.copy(BUILD / "tests/cuda/stand_in/nvcuda.dll", windows.program.parent))
+    cpu, cuda = (windows.result(*train, f"--device={device}") for device in ("cpu", "cuda"))
+    driver.unlink()
+    assert cuda["epochs"][-1] == pytest.approx(cpu["epochs"][-1], rel=1e-3)
+
+
 def test_it_needs_only_windows_and_aligns_no_wide_vector(windows):
     for file in (windows.program, windows.prefix / "bin/runoff.dll"):
         needed = re.findall(r"DLL Name: (.*)", output_of(OBJDUMP, "-p", file))
@@ -58,8 +72,10 @@ def test_it_needs_only_windows_and_aligns_no_wide_vector(windows):
     code = output_of(OBJDUMP, "-d", "--no-show-raw-insn", windows.program)
     assert re.search(r"vfmadd231ps .*%ymm", code)
     assert re.search(r"vfmadd231ps .*%zmm", code)
-    aligned = re.findall(r"vmov(?:ap[sd]|dqa\d*) .*%[yz]mm.*", code)
-    assert [line for line in aligned if re.search(r"\(%r[sb]p", line)] == []
+    # libjpeg-turbo's assembly aligns its own frames.
+    own = output_of(OBJDUMP, "-d", "--no-show-raw-insn", windows.prefix / "lib/librunoff-engine.a")
+    assert re.search(r"vmovups %zmm\d+,.*\(%rsp\)", own)
+    assert re.findall(r"vmov(?:ap[sd]|dqa\d*) .*(?:%[yz]mm.*\(|\).*%[yz]mm).*", own) == []
 
 
 def test_native_races_the_windows_build_of_onnxruntime(windows):
@@ -99,7 +115,9 @@ def test_it_trains_and_predicts(windows):
 def test_it_serves_and_races_a_server(windows):
     with windows.start("serve", MODEL, "-r", "native", "--port", 0, "--name", "m") as server:
         try:
-            url = next(found for line in server.stdout if (found := re.search(r"http://[\d.:]+", line)))[0]
+            url = next(
+                found for line in server.stdout if (found := re.search(r"http://[\d.:]+", line))
+            )[0]
             image = {"name": "image", "datatype": "FP32", "shape": [1, 1, 8, 8], "data": [0.5] * 64}
             body = json.dumps({"inputs": [image]}).encode()
             with urllib.request.urlopen(f"{url}/v2/models/m/infer", body) as answer:

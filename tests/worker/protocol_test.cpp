@@ -182,7 +182,7 @@ TEST_F(Scripted, WhatIsMissingIsUnavailableWithItsCure) {
         words, [&] { find_launch(parse_runtime_spec(spec), 1, folder_.path(), silence); });
   };
   EXPECT_TRUE(unavailable("openvino,env=" + folder_.path().string(), "pip install openvino"));
-  EXPECT_TRUE(unavailable("native,device=cuda", "device cuda"));
+  EXPECT_TRUE(unavailable("native,device=npu", "device npu"));
   EXPECT_TRUE(unavailable("command,exec=sh -c true", "no arguments"));
 }
 

@@ -85,7 +85,7 @@ Convolution describe(const Call& call, const Phase& row, const Phase& column,
   const int64_t taps = row.window.kernel * column.window.kernel;
   const ops::Window window = ops::transposed_window(call);
   Shape form{groups, window.height.stride, window.width.stride, row.last_tap, column.last_tap};
-  form.insert(form.end(), call.shape(1).begin(), call.shape(1).end());
+  std::ranges::copy(call.shape(1), std::back_inserter(form));
   const Constant weights =
       target.weights.derived(call.input(1).constant, form, phase_weights(call, row, column));
   Convolution problem{.height = row.window,

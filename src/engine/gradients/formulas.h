@@ -7,7 +7,7 @@
 #include "engine/activation.h"
 
 #ifdef __CUDACC__
-#define RUNOFF_FORMULA __host__ __device__ inline
+#define RUNOFF_FORMULA __host__ __device__ __forceinline__
 #else
 #define RUNOFF_FORMULA inline
 #endif

@@ -43,8 +43,8 @@ Tensor zeros_on_pages(const TensorType& type) {
 
 class StepBuilder {
  public:
-  StepBuilder(const Lesson& lesson, const std::vector<Variable>& variables)
-      : lesson_(lesson), variables_(variables), program_(lower(lesson.model)) {
+  StepBuilder(const Lesson& lesson, const std::vector<Variable>& variables, bool is_fed)
+      : lesson_(lesson), variables_(variables), is_fed_(is_fed), program_(lower(lesson.model)) {
     // Lowering numbers the graph's inputs, and then its weights by name.
     const auto& weights = lesson.model.graph.weights;
     std::map<std::string_view, ValueId> ids;
@@ -118,7 +118,11 @@ class StepBuilder {
   }
 
   void add_network(Builder& builder, ValueId rows, bool trains) {
-    ValueId batch = builder.emit("Gather", {input(inputs_slot), rows});
+    if (is_fed_) {
+      program_.values[input(inputs_slot)].type.shape[0] = builder.shape(rows)[0];
+    }
+    ValueId batch =
+        is_fed_ ? input(inputs_slot) : builder.emit("Gather", {input(inputs_slot), rows});
     if (lesson_.pictures) {
       batch =
           builder.emit(augment, {batch, input(clock_slot)},
@@ -136,10 +140,12 @@ class StepBuilder {
       throw InputError("the network gives {} for a batch, where {} is needed",
                        shape_text(builder.shape(scores)), shape_text(wanted));
     }
-    program_.outputs = {builder.reshape(builder.cast(scores, DType::float32), wanted)};
+    // The loss needs the rows, which these passes would drop if the network is fed.
+    program_.outputs = {builder.reshape(builder.cast(scores, DType::float32), wanted), rows};
     simplify(program_);
     recognize_gelu(program_);
     recognize_normalization(program_);
+    program_.outputs.pop_back();
   }
 
   ValueId advance(Builder& builder, ValueId mean_loss, ValueId norm) const {
@@ -167,6 +173,7 @@ class StepBuilder {
 
   const Lesson& lesson_;
   const std::vector<Variable>& variables_;
+  bool is_fed_;
   Program program_;
   ValueId network_input_;
   std::vector<Operation> network_;
@@ -191,7 +198,7 @@ Tensor read_from(Layout layout, const Tensor& tensor) {
   return copy;
 }
 
-std::vector<Variable> make_variables(const Lesson& lesson) {
+std::vector<Variable> make_variables(const Lesson& lesson, Layout filter_layout) {
   std::vector<Variable> variables{
       {"clock", Role::counter, Tensor::of(DType::int64, {2}, Shape{0, lesson.seed})},
       {"rate", Role::counter, Tensor::of(DType::float32, {1}, std::vector{lesson.learning_rate})},
@@ -206,7 +213,7 @@ std::vector<Variable> make_variables(const Lesson& lesson) {
   for (const std::string& name : lesson.parameters) {
     const Tensor values = graph.weights.at(name).load().cast(DType::float32);
     const bool is_filter = filters.contains(name) && values.shape().size() <= 4;
-    const Layout layout = is_filter ? Layout::channels_last : Layout::standard;
+    const Layout layout = is_filter ? filter_layout : Layout::standard;
     variables.push_back({name, Role::parameter, stored_in(layout, values), layout});
     variables.push_back({name, Role::first_moment, zeros_on_pages(values.type()), layout});
     if (method == Method::adam || method == Method::adamw) {
@@ -220,12 +227,12 @@ std::vector<Variable> make_variables(const Lesson& lesson) {
   return variables;
 }
 
-Program step_program(const Lesson& lesson, const std::vector<Variable>& variables) {
-  return StepBuilder(lesson, variables).step();
+Program step_program(const Lesson& lesson, const std::vector<Variable>& variables, bool is_fed) {
+  return StepBuilder(lesson, variables, is_fed).step();
 }
 
-Program scoring_program(const Lesson& lesson, const std::vector<Variable>& variables) {
-  return StepBuilder(lesson, variables).scoring();
+Program scoring_program(const Lesson& lesson, const std::vector<Variable>& variables, bool is_fed) {
+  return StepBuilder(lesson, variables, is_fed).scoring();
 }
 
 void hasten_updates(Program& program) {

@@ -35,15 +35,18 @@ inline bool weight_decays(const Shape& shape) {
 }
 
 // At their starting values. They are the inputs of both programs.
-std::vector<Variable> make_variables(const Lesson& lesson);
+std::vector<Variable> make_variables(const Lesson& lesson, Layout filter_layout);
 // A copy in the other order. `tensor` has the model's shape either way.
 Tensor stored_in(Layout layout, const Tensor& tensor);
 Tensor read_from(Layout layout, const Tensor& tensor);
 
-// Both are bound, and have been through no pass that chooses a kernel.
-Program step_program(const Lesson& lesson, const std::vector<Variable>& variables);
+// Both are bound, and have been through no pass that chooses a kernel. One that `is_fed` finds
+// only its own batch in inputs_slot, where the caller has gathered it.
+Program step_program(const Lesson& lesson, const std::vector<Variable>& variables,
+                     bool is_fed = false);
 // Its output is the scores of the rows in scored_rows_slot.
-Program scoring_program(const Lesson& lesson, const std::vector<Variable>& variables);
+Program scoring_program(const Lesson& lesson, const std::vector<Variable>& variables,
+                        bool is_fed = false);
 
 // After the passes that move reads: puts each update right behind the last use of its weights,
 // where the gradient is still in the cache, and is soon out of the arena.

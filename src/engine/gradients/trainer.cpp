@@ -19,8 +19,11 @@ std::string state_name(const Variable& variable) {
 struct Trainer::State {
   State(Lesson given, const Options& options)
       : lesson(std::move(given)),
-        variables(gradients::make_variables(lesson)),
-        room(gradients::cpu_classroom(lesson, variables, options)) {}
+        variables(gradients::make_variables(
+            lesson, options.device ? Layout::standard : Layout::channels_last)),
+        device(options.device),
+        room(device ? device->classroom(lesson, variables, options)
+                    : gradients::cpu_classroom(lesson, variables, options)) {}
 
   // Calls visit(slot) for each variable in one of these roles.
   template <class Visit>
@@ -57,6 +60,7 @@ struct Trainer::State {
 
   Lesson lesson;
   std::vector<Variable> variables;
+  std::shared_ptr<Device> device;
   std::unique_ptr<gradients::Classroom> room;
 };
 

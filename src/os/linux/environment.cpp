@@ -37,6 +37,10 @@ std::vector<std::string> start_program(int count, char** arguments) {
   return {arguments, arguments + count};
 }
 
+std::vector<std::string> expand_wildcards(const std::string& argument) {
+  return {argument};
+}
+
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;

@@ -7,7 +7,7 @@
 
 #include "os/windows/win32.h"
 
-// The C runtime's own parser, which can expand wildcards as a Unix shell would have.
+// The C runtime's own parser, on the command line in UTF-16.
 extern "C" int __wgetmainargs(int* count, wchar_t*** arguments, wchar_t*** variables, int expands,
                               int* allocation_mode);
 
@@ -38,10 +38,29 @@ std::vector<std::string> start_program(int /*count*/, char** /*arguments*/) {
   int mode = 0;
   wchar_t** wide = nullptr;
   wchar_t** variables = nullptr;
-  __wgetmainargs(&count, &wide, &variables, 1, &mode);
+  __wgetmainargs(&count, &wide, &variables, 0, &mode);
   std::vector<std::string> arguments(count);
   std::transform(wide, wide + count, arguments.begin(), narrow);
   return arguments;
+}
+
+std::vector<std::string> expand_wildcards(const std::string& argument) {
+  WIN32_FIND_DATAW found;
+  const HANDLE search = argument.find_first_of("*?") == std::string::npos
+                            ? INVALID_HANDLE_VALUE
+                            : FindFirstFileW(widen(argument).c_str(), &found);
+  if (search == INVALID_HANDLE_VALUE) {
+    return {argument};
+  }
+  std::vector<std::string> files;
+  do {
+    if (found.cFileName[0] != L'.') {
+      files.push_back(Path(argument).replace_filename(found.cFileName).string());
+    }
+  } while (FindNextFileW(search, &found) != 0);
+  FindClose(search);
+  std::ranges::sort(files);
+  return files.empty() ? std::vector{argument} : files;
 }
 
 std::string variable(const char* name) {

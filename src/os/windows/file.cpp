@@ -46,6 +46,20 @@ bool rename_over_open_file(const Path& source, const Path& target) {
                                     request.size()) != 0;
 }
 
+// Elsewhere an open file can still be renamed, which leaves a moment in which neither has the name.
+bool rename_past_open_file(const Path& source, const Path& target) {
+  const Path aside = target.parent_path() / random_name(".runoff-", ".old");
+  if (MoveFileExW(target.c_str(), aside.c_str(), 0) == 0) {
+    return false;
+  }
+  if (MoveFileExW(source.c_str(), target.c_str(), MOVEFILE_WRITE_THROUGH) == 0) {
+    MoveFileExW(aside.c_str(), target.c_str(), 0);
+    return false;
+  }
+  DeleteFileW(aside.c_str());
+  return true;
+}
+
 void replace_file(const Path& source, const Path& target) {
   // Virus scanners and indexers hold a new file for a moment.
   for (DWORD pause_ms = 1;; pause_ms *= 2) {
@@ -57,7 +71,8 @@ void replace_file(const Path& source, const Path& target) {
     if (code != ERROR_ACCESS_DENIED && code != ERROR_SHARING_VIOLATION) {
       fail_to_write(target, code);
     }
-    if (rename_over_open_file(source, target)) {
+    if (rename_over_open_file(source, target) ||
+        (pause_ms > 50 && rename_past_open_file(source, target))) {
       return;
     }
     if (pause_ms > 500) {

@@ -1,0 +1,25 @@
+# The stand-in has the driver's name, in a folder of its own, and is never installed.
+if(NOT kernel_file)
+  add_custom_target(cuda_test)
+  return()
+endif()
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
+add_library(cuda_stand_in MODULE stand_in/driver.cpp stand_in/kernels.cpp stand_in/libraries.cpp)
+target_include_directories(cuda_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(cuda_stand_in PRIVATE dependency::fmt)
+set_target_properties(cuda_stand_in PROPERTIES UNITY_BUILD OFF LIBRARY_OUTPUT_DIRECTORY ${folder})
+if(WIN32)
+  set_target_properties(cuda_stand_in PROPERTIES PREFIX "" OUTPUT_NAME nvcuda)
+else()
+  set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+  foreach(name IN ITEMS cublasLt cudnn)
+    add_custom_command(TARGET cuda_stand_in POST_BUILD
+      COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${folder}/lib${name}.so.0)
+  endforeach()
+endif()
+
+runoff_test(cuda engine_testing runoff_cuda)
+target_include_directories(cuda_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+add_dependencies(cuda_test cuda_stand_in)
+# What tools/check_gpu.py runs.
+add_custom_target(gpu_checks DEPENDS runoff cuda_test)

@@ -1,0 +1,86 @@
+"""Builds runoff, and runs all its GPU checks and benchmarks, with no network.
+
+It is run from the bundle that `./dev package gpu` makes, on a machine with a GPU, nvcc, CMake, a
+C++ compiler and PyTorch. Each step's output goes to a file in gpu-results/.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUNDLED = ROOT / "bundled"
+RESULTS = ROOT / "gpu-results"
+SOURCES = {"jpeg": "libjpeg-turbo", "utf8proc": "utf8proc", "zlib": "zlib", "gtest": "googletest"}
+
+
+def step(name: str, *command: object) -> bool:
+    start = time.monotonic()
+    log = RESULTS / f"{name.replace(' ', '-')}.txt"
+    with log.open("w") as stream:
+        try:
+            words = [*map(str, command)]
+            status = subprocess.run(words, stdout=stream, stderr=stream, check=False).returncode
+        except OSError as error:
+            status = stream.write(f"{error}\n")
+    print(
+        f"{'ok' if status == 0 else 'FAILED':7}{name} ({time.monotonic() - start:.0f} s)",
+        flush=True,
+    )
+    if status != 0 or name == "benchmarks":
+        print(log.read_text(errors="replace")[-3000:], flush=True)
+    return status == 0
+
+
+def build(folder: Path, capability: str) -> bool:
+    settings = [f"-DRUNOFF_{name}_SOURCE={BUNDLED / tree}" for name, tree in SOURCES.items()]
+    settings += [f"-DCMAKE_INCLUDE_PATH={BUNDLED / 'include'}", f"-DRUNOFF_GPUS={capability}"]
+    jobs = f"-j{len(os.sched_getaffinity(0))}"
+    return step(
+        "configure", "cmake", "-S", ROOT, "-B", folder, "-DRUNOFF_TESTS=ON", *settings
+    ) and step("build", "cmake", "--build", folder, jobs, "--target", "gpu_checks")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rehearse", action="store_true", help="on the stand-in, with no figures")
+    rehearses = parser.parse_args().rehearse
+    folder = ROOT / "build"
+    RESULTS.mkdir(exist_ok=True)
+    if rehearses:
+        capability = "80"
+        os.environ["LD_LIBRARY_PATH"] = str(folder / "tests/cuda/stand_in")
+    else:
+        import torch
+
+        if not torch.cuda.is_available():
+            raise SystemExit("PyTorch finds no GPU here; --rehearse tries the steps without one")
+        capability = "{}{}".format(*torch.cuda.get_device_capability())
+        os.environ["RUNOFF_TEST_GPU"] = "real"
+    if not build(folder, capability):
+        return 1
+
+    runoff, tests = folder / "runoff", folder / "tests/cuda/cuda_test"
+    passed = [step("doctor", runoff, "doctor"), step("kernels", tests)]
+    rows = ["-rnative,device=cuda", "-rnative,device=cuda,opt.libraries=off"]
+    for model in sorted((BUNDLED / "models").glob("*.onnx")):
+        shape = ["--shape=1x3x64x64"] if model.stem == "resnet18" else []
+        passed.append(
+            step(f"parity of {model.stem}", runoff, "check", model, "-rnative", *rows, *shape)
+        )
+    if not rehearses:
+        sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
+        for tool, chosen in [("memcheck", "Gpu*"), ("racecheck", "*Twenty*:*Round*")]:
+            words = (f"--tool={tool}", "--error-exitcode=1", tests, f"--gtest_filter={chosen}")
+            passed.append(step(f"compute-sanitizer {tool}", sanitizer, *words))
+    benchmark = (ROOT / "benchmarks/cuda.py", BUNDLED / "models/resnet18.onnx")
+    passed.append(step("benchmarks", sys.executable, *benchmark, *["--rehearse"] * rehearses))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
