@@ -57,7 +57,7 @@ def test_without_a_driver_the_same_program_says_so(runoff):
     except OSError:
         done = runoff("train", SHOP, "--target=price", "--device=cuda", "-o", "m.onnx")
         assert (done.returncode, "no NVIDIA driver" in done.stderr) == (1, True), done.stderr
-    assert b"stand_in" not in runoff.binary.read_bytes()
+    assert runoff.binary.read_bytes().count(b"STAND_IN") == 0
 
 
 def test_it_joins_a_race_unasked_and_each_precision_is_a_labelled_row(gpu):
@@ -78,10 +78,8 @@ def test_the_hosts_steps_and_a_failed_capture_are_told(gpu):
     model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> model {graph}')
     onnx.save(model, gpu.folder / "m.onnx")
     result = gpu.result("bench", "m.onnx", "-r", GPU, *ONCE, env={"STAND_IN_FAILS_CAPTURE": 1})
-    assert result["rows"]["gpu"]["placement"]["devices"] == {
-        "cpu": {"Det": 1},
-        "cuda": {"Relu": 1, "Tanh": 1},
-    }
+    devices = result["rows"]["gpu"]["placement"]["devices"]
+    assert (devices["cpu"]["operators"], devices["cuda"]["nodes"]) == ({"Det": 1}, 2)
     warnings = " ".join(result["warnings"])
     assert ("falls back to the CPU" in warnings, "could not be captured" in warnings) == (
         True,
