@@ -18,7 +18,8 @@ RESULTS = ROOT / "gpu-results"
 SOURCES = {"jpeg": "libjpeg-turbo", "utf8proc": "utf8proc", "zlib": "zlib", "gtest": "googletest"}
 
 
-def step(name: str, *command: object) -> bool:
+def step(name: str, *command: object, unwanted: tuple[str, ...] = ()) -> bool:
+    """It fails too if its output has any of the `unwanted` phrases."""
     start = time.monotonic()
     log = RESULTS / f"{name.replace(' ', '-')}.txt"
     with log.open("w") as stream:
@@ -27,18 +28,19 @@ def step(name: str, *command: object) -> bool:
             status = subprocess.run(words, stdout=stream, stderr=stream, check=False).returncode
         except OSError as error:
             status = stream.write(f"{error}\n")
-    print(
-        f"{'ok' if status == 0 else 'FAILED':7}{name} ({time.monotonic() - start:.0f} s)",
-        flush=True,
-    )
-    if status != 0 or name == "benchmarks":
-        print(log.read_text(errors="replace")[-3000:], flush=True)
-    return status == 0
+    output = log.read_text(errors="replace")
+    said = [line for line in output.splitlines() if any(phrase in line for phrase in unwanted)]
+    passes = status == 0 and not said
+    print(f"{'ok' if passes else 'FAILED':7}{name} ({time.monotonic() - start:.0f} s)", flush=True)
+    if not passes or name == "benchmarks":
+        print("\n".join(said) or output[-3000:], flush=True)
+    return passes
 
 
 def build(folder: Path, capability: str) -> bool:
     settings = [f"-DRUNOFF_{name}_SOURCE={BUNDLED / tree}" for name, tree in SOURCES.items()]
     settings += [f"-DCMAKE_INCLUDE_PATH={BUNDLED / 'include'}", f"-DRUNOFF_GPUS={capability}"]
+    settings += ["-DRUNOFF_CUDA=REQUIRED"]
     jobs = f"-j{len(os.sched_getaffinity(0))}"
     return step(
         "configure", "cmake", "-S", ROOT, "-B", folder, "-DRUNOFF_TESTS=ON", *settings
@@ -67,18 +69,19 @@ def main() -> int:
     runoff, tests = folder / "runoff", folder / "tests/cuda/cuda_test"
     passed = [step("doctor", runoff, "doctor"), step("kernels", tests)]
     rows = ["-rnative,device=cuda", "-rnative,device=cuda,opt.libraries=off"]
+    # The engine goes on past both, with the right results. The real libraries refuse the stand-in.
+    unwanted = ("could not be captured",) + ("could not be tried",) * (not rehearses)
     for model in sorted((BUNDLED / "models").glob("*.onnx")):
         shape = ["--shape=1x3x64x64"] if model.stem == "resnet18" else []
-        passed.append(
-            step(f"parity of {model.stem}", runoff, "check", model, "-rnative", *rows, *shape)
-        )
+        check = (runoff, "check", model, "-rnative", *rows, *shape, "--json=-")
+        passed.append(step(f"parity of {model.stem}", *check, unwanted=unwanted))
+    benchmark = (ROOT / "benchmarks/gpu.py", BUNDLED / "models/resnet18.onnx")
+    passed.append(step("benchmarks", sys.executable, *benchmark, *["--rehearse"] * rehearses))
     if not rehearses:
         sanitizer = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
         for tool, chosen in [("memcheck", "Gpu*"), ("racecheck", "*Twenty*:*Round*")]:
             words = (f"--tool={tool}", "--error-exitcode=1", tests, f"--gtest_filter={chosen}")
             passed.append(step(f"compute-sanitizer {tool}", sanitizer, *words))
-    benchmark = (ROOT / "benchmarks/cuda.py", BUNDLED / "models/resnet18.onnx")
-    passed.append(step("benchmarks", sys.executable, *benchmark, *["--rehearse"] * rehearses))
     return 0 if all(passed) else 1
 
 

@@ -63,9 +63,6 @@ void add_runtime_cautions(const Contestant& row, std::vector<std::string>& cauti
       throttling.insert(heat.gpu->throttling->begin(), heat.gpu->throttling->end());
     }
   }
-  if (const auto said = row.settings.find("warning"); said != row.settings.end()) {
-    cautions.push_back(text("{}: {}", row.name, said->second));
-  }
   if (most["graph_breaks"] > 0) {
     const auto reason = row.settings.find("graph_break");
     cautions.push_back(

@@ -140,6 +140,11 @@ void Contest::check() {
                       progress_);
   check_parity(subject_, seats_, collector, options_.parity, result_);
   call_s_ = collector.call_s();
+  for (const Contestant& row : result_.contestants) {
+    if (const auto said = row.settings.find("warning"); said != row.settings.end()) {
+      result_.warnings.push_back(text("{}: {}", row.name, said->second));
+    }
+  }
 }
 
 void Contest::find_placements() {

@@ -187,7 +187,11 @@ std::string risk_of_running(const std::string& runtime,
   if (facts.host == Host::program || facts.form != Form::onnx) {
     return facts.form != Form::onnx ? "builds its model in Python" : "executes a program";
   }
-  const bool names_a_path = std::ranges::any_of(options, [](const auto& option) {
+  const bool names_a_path = std::ranges::any_of(options, [&](const auto& option) {
+    // It is only on or off.
+    if (runtime == "native" && option.first == "libraries") {
+      return false;
+    }
     const auto is_in_key = [key = lower(option.first)](const char* word) {
       return contains(key, word);
     };

@@ -11,7 +11,7 @@ namespace {
 
 using Methods = std::set<std::string>;
 
-// Returns the methods that were used. None may be the host's.
+// Returns the methods that were used. None may be the host's, and no capture may fail.
 Methods check_on_gpu(int seeds, const std::function<void(Network&)>& build,
                      const cuda::Settings& settings = {}, double tolerance = 1e-5) {
   const Options gpu = on_gpu(settings);
@@ -29,6 +29,7 @@ Methods check_on_gpu(int seeds, const std::function<void(Network&)>& build,
       used.insert(method);
     }
   }
+  EXPECT_THAT(gpu.device->warnings(), testing::IsEmpty());
   return used;
 }
 

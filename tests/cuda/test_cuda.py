@@ -136,3 +136,8 @@ numpy.testing.assert_allclose(*results, atol=1e-4)
         "PYTHONPATH": ROOT / "bindings/python",
     }
     subprocess.run([sys.executable, "-c", script], env={**VARIABLES, **variables}, check=True)
+
+
+def test_a_winner_without_the_libraries_needs_no_trust(gpu):
+    done = gpu("bench", DIGITS, "-r", GPU, *ONCE, "--json=w.json")
+    assert ("runoff serve w.json" in done.stdout, "--trust" in done.stdout) == (True, False)

@@ -55,7 +55,9 @@ Lesson picture_classifier(int64_t count) {
 }
 
 TEST(GpuTraining, TwentyReplayedStepsOfAdamUnderAChangingRateMatchTheCpu) {
-  expect_same_course(small_classifier(), on_gpu(), 20);
+  const Options gpu = on_gpu();
+  expect_same_course(small_classifier(), gpu, 20);
+  EXPECT_THAT(gpu.device->warnings(), testing::IsEmpty());
 }
 
 TEST(GpuTraining, PicturesAreAugmentedAsOnTheCpu) {

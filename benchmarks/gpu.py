@@ -1,6 +1,6 @@
 """Times the engine on a GPU against PyTorch, by turns and both in FP32. It needs only PyTorch.
 
-python benchmarks/cuda.py RESNET18.onnx
+python benchmarks/gpu.py RESNET18.onnx
 """
 
 import argparse
@@ -56,6 +56,7 @@ class Comparison:
         self.rehearses = rehearses
         self.device = "cpu" if rehearses else "cuda"
         self.rounds, self.calls = (1, 1) if rehearses else (5, 500)
+        self.captured: list[Work] = []
 
     def median_ms(self, work: Work) -> float:
         times = []
@@ -129,6 +130,8 @@ class Comparison:
         graph = cuda.CUDAGraph()
         with cuda.graph(graph):
             step()
+        # A graph holds only addresses, so `step` must keep the weights, moments and examples alive.
+        self.captured.append(step)
         replay: Work = graph.replay
         return replay
 
