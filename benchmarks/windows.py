@@ -7,24 +7,36 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 from statistics import median, quantiles
 
-from harness import RUNOFF, output_of, print_heading, print_row
+from harness import RUNOFF, print_heading, print_row
 
 PAIRS = 30
 WINDOWS = ("wine", RUNOFF.parent.parent / "build-windows" / "runoff.exe")
 
 
+def quietly(*command: object) -> None:
+    """Wine's services would hold a pipe open."""
+    words = [*map(str, command)]
+    subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+
+
 def p50_ms(program: tuple[object, ...], model: str, threads: int) -> float:
-    race = ("bench", model, "-r", "native", "--threads", threads, "--runs", 30, "--json", "-")
-    return float(json.loads(output_of(*program, *race))["contestants"][0]["latency_ms"]["p50"])
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder, "result.json")
+        race = ("-r", "native", "--threads", threads, "--runs", 30, "--json", result)
+        quietly(*program, "bench", model, *race)
+        return float(json.loads(result.read_text())["contestants"][0]["latency_ms"]["p50"])
 
 
 def main() -> None:
     os.environ["WINEDEBUG"] = "-all"
     # Or else Wine's services would start during each race.
-    for command in (["wineserver", "--persistent=60"], ["wineboot"]):
-        subprocess.run(command, stderr=subprocess.DEVNULL, check=False)
+    quietly("wineboot")
+    quietly("wineserver", "--wait")
+    quietly("wineserver", "--persistent=30")
     print_heading("Threads", "Linux, ms", "Windows, ms", "Median ratio", "Quartiles")
     for threads in (1, 2):
         pairs = [

@@ -91,7 +91,8 @@ package_dotnet() {
 
 # From the three builds as they stand.
 pack_dotnet() {
-  DOTNET_CLI_TELEMETRY_OPTOUT=1 dotnet pack "$root/bindings/dotnet/Runoff" -o "$root/dist" --nologo \
+  DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_GENERATE_ASPNET_CERTIFICATE=false \
+    dotnet pack "$root/bindings/dotnet/Runoff" -o "$root/dist" --nologo \
     --disable-build-servers -v quiet -p:RunoffAllSystems=true >&2
   say "wrote the NuGet package to dist/"
 }

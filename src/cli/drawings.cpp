@@ -14,7 +14,8 @@ bool is_jpeg_name(const Path& file) {
 }
 
 bool names_a_folder(const std::string& target) {
-  return target.ends_with('/') || os::is_folder(target);
+  const bool ends_in_separator = !target.empty() && !Path(target).has_filename();
+  return ends_in_separator || os::is_folder(target);
 }
 
 std::vector<Path> pictures_of(const Corpus& corpus) {

@@ -49,6 +49,10 @@ function(runoff_instruction_set name target)
     target_compile_options(runoff_simd_${name} PRIVATE
       "-mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec")
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND name STREQUAL "neon")
+    # Otherwise GCC loads all of a step's operands first, and spills sums to make room.
+    target_compile_options(runoff_simd_${name} PRIVATE -fno-schedule-insns)
+  endif()
   target_sources(runoff_engine PRIVATE $<TARGET_OBJECTS:runoff_simd_${name}>)
   set_property(GLOBAL APPEND PROPERTY RUNOFF_SIMD_TARGETS runoff_simd_${name})
 endfunction()

@@ -14,4 +14,7 @@ void wake_all(std::atomic<uint32_t>& value);
 // up to 64 processors, unless its threads ask for another.
 void spread_thread(int number);
 
+// For this process from now on. Otherwise Windows ends a timed wait only on a tick of 16 ms.
+void sharpen_timed_waits();
+
 }  // namespace runoff::os

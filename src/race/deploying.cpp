@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/shell.h"
 #include "race/winner.h"
 #include "result/json.h"
 #include "runtimes/catalog.h"
@@ -63,13 +64,13 @@ std::vector<std::string> deploying_lines(const Result& result, const RaceOptions
     }
     const std::string& model = row->model.empty() ? result.workload.model : row->model;
     const std::string spec = spec_text(*row);
-    return {text("runoff serve {} -r {}", shell_word(model), shell_word(spec)),
+    return {text("runoff serve {} -r {}", os::typed_word(model), os::typed_word(spec)),
             text("session = runoff.Session({}, {})  # Python", literal(model), literal(spec)),
             text("runoff::Session session({}, {{{}}});  // C++", literal(model), literal(spec))};
   }
   const bool trusts = !risk_of_running(row->runtime, row->options).empty();
   return {
-      text("runoff serve {}{}", shell_word(file), trusts ? " --trust" : ""),
+      text("runoff serve {}{}", os::typed_word(file), trusts ? " --trust" : ""),
       text("session = runoff.Session({}{})  # Python", literal(file), trusts ? ", trust=True" : ""),
       text("runoff::Session session({}{});  // C++", literal(file),
            trusts ? ", {.trust = true}" : "")};

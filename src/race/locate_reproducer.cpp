@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "formats/onnx_cut.h"
+#include "os/folder.h"
+#include "os/shell.h"
 #include "race/race.h"
 
 namespace runoff {
@@ -33,7 +35,7 @@ std::string spec_text(const Entry& entry) {
 
 std::string command_text(const ReproducerRequest& request) {
   return text("runoff check {} -i {} --expected {} -r {} --threads {} --tolerance {}", model_name,
-              data_name, data_name, shell_word(spec_text(request.contestant.entry())),
+              data_name, data_name, os::typed_word(spec_text(request.contestant.entry())),
               request.contestant.entry().load.threads, request.tolerance);
 }
 
@@ -129,7 +131,9 @@ Path publish(const Path& staged, const Path& parent, const std::string& stem) {
   for (int count = 1;; ++count) {
     Path folder = parent / (count == 1 ? stem : text("{}-{}", stem, count));
     if (!fs::exists(fs::symlink_status(folder)) && fs::create_directory(folder)) {
-      fs::rename(staged, folder);
+      if (const std::error_code error = os::rename_folder(staged, folder)) {
+        throw fs::filesystem_error("cannot rename", error);
+      }
       return folder;
     }
   }

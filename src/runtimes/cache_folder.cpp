@@ -1,6 +1,7 @@
 #include "runtimes/cache_folder.h"
 
 #include "os/environment.h"
+#include "os/folder.h"
 
 namespace runoff {
 namespace {
@@ -39,8 +40,7 @@ Path cache_workshop() {
 
 void add_to_cache(const Path& finished, const Path& entry) {
   make_folder(entry.parent_path());
-  std::error_code error;
-  fs::rename(finished, entry, error);
+  const std::error_code error = os::rename_folder(finished, entry);
   if (error && !os::is_folder(entry)) {
     fail_to_make(entry, error);
   }
@@ -59,8 +59,7 @@ void delete_unused_in(const Path& parent, std::chrono::hours age) {
 }
 
 void mark_as_used(const Path& entry) {
-  std::error_code ignored;  // A read-only cache still serves.
-  fs::last_write_time(entry, Clock::now(), ignored);
+  os::touch_folder(entry);  // A read-only cache still serves.
 }
 
 bool is_older_than(const Path& path, std::chrono::hours age) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/threads.h"
 #include "race/field.h"
 
 namespace runoff::serve {
@@ -143,6 +144,7 @@ void Dispatcher::fill_batch(std::vector<Job>& jobs, std::unique_lock<std::mutex>
     if (room == 0 || stopping_ || left <= 0ns) {
       return;
     }
+    os::sharpen_timed_waits();
     arrived_.wait_for(lock, left);
   }
 }

@@ -217,6 +217,9 @@ class Launcher {
                !change.empty()) {
       progress.note(change);
     }
+    if (const auto& settings = service.effect().settings; settings.contains("warning")) {
+      progress.note(settings.at("warning"));
+    }
     if (!server.is_loopback()) {
       progress.note(
           token_.empty()

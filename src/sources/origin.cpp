@@ -114,7 +114,7 @@ std::string why_not_a_file(const std::string& name) {
     return text("there is no file {}; download it, or race its architecture as {}.yaml", name,
                 path.stem().string());
   }
-  const bool may_be_a_name = contains(name, ":") || !path.has_extension();
+  const bool may_be_a_name = contains(path.relative_path().string(), ":") || !path.has_extension();
   return text("there is no file {}; check the path{}", name,
               may_be_a_name ? ", or name a model as timm:NAME, torchvision:NAME, hf:REPO[/FILE] "
                               "or file.py:function"

@@ -48,6 +48,11 @@ std::string Arguments::file(const std::string& typed) {
     throw InputError("there is no file \"{}\"; a path is relative to the suite's folder",
                      one_line(typed, 200));
   }
+  // A race names all its files from one folder above them.
+  if (locate(typed).root_name() != suite_folder_.root_name()) {
+    throw InputError("\"{}\" is on another drive than the suite; keep them on one",
+                     one_line(typed, 200));
+  }
   reads_.push_back(locate(typed));
   return folder_mark + reads_.back().generic_string();
 }

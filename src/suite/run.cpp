@@ -69,7 +69,7 @@ std::vector<std::string> run_here(const Suite& suite, const Store& store, const 
     Titled titled(text("{} ({} of {}): ", race.id, index + 1, races.size()), progress);
     bool interrupted = false;
     try {
-      const Path nearby = std::filesystem::proximate(race.folder);
+      const Path nearby = race.folder.lexically_proximate(os::resolved("."));
       const bool is_below = !nearby.string().starts_with("..") && !nearby.string().starts_with('-');
       const Result result =
           run_race_in(is_below ? nearby : race.folder, race, machine, run_bench, titled);

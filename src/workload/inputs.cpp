@@ -244,8 +244,7 @@ bool is_picture_under(const Path& file, const Path& folder) {
   if (!os::is_file(file) || !os::is_folder(folder) || kind_of(file) != Kind::pictures) {
     return false;
   }
-  std::error_code ignored;
-  const Path below = std::filesystem::relative(file, folder, ignored);
+  const Path below = os::resolved(file).lexically_relative(os::resolved(folder));
   // ".." counts as hidden.
   return !below.empty() && std::none_of(below.begin(), below.end(), is_hidden);
 }

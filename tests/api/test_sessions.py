@@ -60,7 +60,7 @@ def test_a_model_opens_without_a_race(module, runtime):
     assert session.run({"image": images(1).tolist()})["logits"].shape == (1, 10)
     with pytest.raises(module.InputError, match="takes float32, not float64"):
         session.run(image=np.zeros((1, 1, 8, 8)))
-    with pytest.raises(module.UnavailableError, match=r"runs on cpu|onnxruntime-gpu"):
+    with pytest.raises(module.UnavailableError, match=r"runs on cpu|onnxruntime-gpu|NVIDIA driver"):
         module.Session(DIGITS, f"{runtime},device=cuda")
 
 

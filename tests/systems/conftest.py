@@ -1,7 +1,5 @@
-import subprocess
-
 import pytest
-from systems import DOWNLOADS, System
+from systems import DOWNLOADS, System, output_of
 
 
 @pytest.fixture(scope="session")
@@ -10,11 +8,11 @@ def windows(tmp_path_factory):
     variables = {"WINEPREFIX": folder / "wine", "WINEDEBUG": "-all"}
     system = System("windows-x86_64.zip", folder, ["wine"], variables)
     (folder / "wine").mkdir()
-    # Its services would otherwise start, and hold the pipes, with each command.
+    # Its services would otherwise start again with each command.
     for command in (["wineserver", "--persistent"], ["wineboot", "--init"]):
-        subprocess.run(command, env=system.variables, stderr=subprocess.DEVNULL, check=True)
+        output_of(*command, env=system.variables)
     yield system
-    subprocess.run(["wineserver", "--kill"], env=system.variables, check=False)
+    output_of("wineserver", "--kill", env=system.variables)
 
 
 @pytest.fixture(scope="session")

@@ -5,23 +5,22 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryFile
 
 ROOT = Path(__file__).resolve().parents[2]
 DOWNLOADS = ROOT / "build" / "downloads"
 
 
 def output_of(*command, status=0, **options):
-    done = subprocess.run(
-        [*map(str, command)],
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-        timeout=900,
-        **options,
-    )
-    assert done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout if status == 0 else done.stderr
+    # A pipe would stay open for as long as a service that Wine starts on the way.
+    with TemporaryFile() as out, TemporaryFile() as errors:
+        words = [*map(str, command)]
+        done = subprocess.run(words, stdout=out, stderr=errors, check=False, timeout=900, **options)
+        texts = [
+            os.pread(file.fileno(), 1 << 30, 0).decode(errors="replace") for file in (out, errors)
+        ]
+    assert done.returncode == status, texts[0][-3000:] + texts[1][-3000:]
+    return texts[status != 0]
 
 
 class System:

@@ -9,6 +9,7 @@ import urllib.request
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from systems import DOWNLOADS, ROOT, on_drive, output_of
@@ -102,6 +103,18 @@ def test_an_unpacked_archive_serves_and_doctor_says_so(windows):
     libraries.mkdir(parents=True)
     shutil.copy(DOWNLOADS / "win_amd64/onnxruntime/capi/onnxruntime.dll", libraries)
     windows("check", MODEL, "-r", "native", "-r", "onnxruntime,env=Archiv ü")
+
+
+def test_locate_writes_a_reproducer_with_a_command_for_windows(windows):
+    model = onnx.load(windows.folder / MODEL)
+    weight = next(each for each in model.graph.initializer if len(each.dims) > 1)
+    doubled = 2 * onnx.numpy_helper.to_array(weight)
+    weight.CopyFrom(onnx.numpy_helper.from_array(doubled, weight.name))
+    onnx.save(model, windows.folder / "anders.onnx")
+    race = (MODEL, "-r", PEER, "-r", f"{PEER},model=anders.onnx")
+    windows("check", *race, "--locate", "--reproducers", "Belege", status=1)
+    (readme,) = windows.folder.glob("Belege/*/README.txt")
+    assert " -r onnxruntime,env=Z:" in readme.read_text()
 
 
 def test_it_trains_and_predicts(windows):

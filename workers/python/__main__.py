@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 
@@ -23,6 +24,10 @@ QUIET_LIBRARIES = {
 
 def main(arguments: list[str]) -> None:
     os.environ.update(QUIET_LIBRARIES)
+    # Windows gives a pipe the locale's code page, which lacks the marks that exporters print.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     keep_bytecode()
     # Each job imports only its own code, since a worker's start-up is measured.
     if arguments[:1] == ["serve"] and len(arguments) <= 2:

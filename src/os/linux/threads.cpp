@@ -12,4 +12,6 @@ void wake_all(std::atomic<uint32_t>& value) {
 
 void spread_thread(int /*number*/) {}
 
+void sharpen_timed_waits() {}
+
 }  // namespace runoff::os

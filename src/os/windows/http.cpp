@@ -15,13 +15,24 @@ namespace {
 using Internet = std::unique_ptr<void, BOOL (*)(HINTERNET)>;
 using Headers = std::map<std::string, std::string>;
 
+// A name in NO_PROXY stands for those below it too, which WinHTTP writes with a star.
+std::wstring spared_hosts() {
+  std::string hosts = "<local>";
+  for (const std::string& entry : split(variable("NO_PROXY"), ',')) {
+    std::string name = trim(entry);
+    name.erase(0, name.starts_with("*.") ? 2 : name.starts_with('.') ? 1 : 0);
+    hosts += name.empty() ? "" : text(";{0};*.{0}", name);
+  }
+  return widen(hosts);
+}
+
 // It keeps its connections open from one request to the next.
 Internet open_session(bool direct) {
   constexpr DWORD automatic_proxy = 4;
   std::string proxy = variable("HTTPS_PROXY");
   proxy = proxy.substr(contains(proxy, "://") ? proxy.find("://") + 3 : 0);
   const std::wstring named = widen(split(proxy, '/')[0]);
-  const std::wstring spared = widen("<local>;" + join(split(variable("NO_PROXY"), ','), ";"));
+  const std::wstring spared = spared_hosts();
   const bool is_named = !direct && !named.empty();
   const DWORD access = direct     ? WINHTTP_ACCESS_TYPE_NO_PROXY
                        : is_named ? WINHTTP_ACCESS_TYPE_NAMED_PROXY
@@ -57,6 +68,10 @@ class Exchange {
           WinHttpSetOption(request_.get(), WINHTTP_OPTION_DISABLE_FEATURE, &disabled,
                            sizeof disabled) != 0 &&
           WinHttpSetTimeouts(request_.get(), connect_ms, connect_ms, wait_ms, wait_ms) != 0);
+    // The wait for the headers has a limit of its own, of 90 s.
+    DWORD headers_ms = wait_ms == 0 ? INFINITE : wait_ms;
+    WinHttpSetOption(request_.get(), WINHTTP_OPTION_RECEIVE_RESPONSE_TIMEOUT, &headers_ms,
+                     sizeof headers_ms);
   }
 
   void send(const Headers& headers, std::string_view body, HttpResponse& response) {

@@ -118,10 +118,17 @@ uint64_t Job::peak_memory_bytes() const {
 }
 
 double Job::cpu_time_s() const {
+  // The job's own account includes the members that have ended. Wine keeps none.
+  if (wine_version().empty()) {
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION account{};
+    QueryInformationJobObject(job_.get(), JobObjectBasicAccountingInformation, &account,
+                              sizeof account, nullptr);
+    const int64_t ticks = account.TotalUserTime.QuadPart + account.TotalKernelTime.QuadPart;
+    return static_cast<double>(ticks) * tick_s;
+  }
   double total_s = 0;
   for (const Handle& process : members()) {
-    total_s += wine_version().empty() ? time_used_s(GetProcessTimes, process.get())
-                                      : time_of_threads_s(GetProcessId(process.get()));
+    total_s += time_of_threads_s(GetProcessId(process.get()));
   }
   return total_s;
 }

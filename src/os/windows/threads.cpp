@@ -27,4 +27,12 @@ void spread_thread(int number) {
   SetThreadGroupAffinity(GetCurrentThread(), &place, nullptr);
 }
 
+// What timeBeginPeriod calls, without the multimedia library.
+void sharpen_timed_waits() {
+  constexpr ULONG millisecond_ticks = 10'000;
+  ULONG granted_ticks = 0;
+  system_function<LONG NTAPI(ULONG, BOOLEAN, ULONG*)>(L"ntdll.dll", "NtSetTimerResolution")(
+      millisecond_ticks, TRUE, &granted_ticks);
+}
+
 }  // namespace runoff::os

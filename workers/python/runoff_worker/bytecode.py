@@ -16,7 +16,8 @@ from typing import Any
 
 PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-CACHE_HOME = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+CACHE_VARIABLE = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"
+CACHE_HOME = os.environ.get(CACHE_VARIABLE) or os.path.expanduser("~/.cache")
 CACHE = os.path.abspath(os.environ.get("RUNOFF_CACHE") or os.path.join(CACHE_HOME, "runoff"))
 
 
