@@ -1,10 +1,16 @@
 """The ARM tarball and its tests, under QEMU."""
 
+import os
 import re
+import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
+import torch
+import torchvision
 from systems import DOWNLOADS, ROOT, output_of
+from training_tasks import export_for_training
 
 pytestmark = pytest.mark.heavy
 BUILD = ROOT / "build-arm64"
@@ -22,11 +28,6 @@ def test_the_node_tests_pass(arm):
 
 
 def test_resnet18_agrees_with_outputs_stored_on_x86(arm, linux, runoff):
-    import numpy as np
-    import torch
-    import torchvision
-    from training_tasks import export_for_training
-
     torch.manual_seed(0)
     image = torch.rand(1, 3, 224, 224)
     model = export_for_training(torchvision.models.resnet18(), image, arm.folder / "resnet18.onnx")
@@ -67,9 +68,23 @@ def test_the_inner_loops_of_the_products_keep_to_the_registers(file, kernel):
     assert max(products) == 24
 
 
-def test_a_race_with_onnxruntime_says_that_it_was_emulated(arm):
+def test_a_result_says_that_it_was_emulated(arm):
+    result = arm.result("bench", "größe 1.onnx", "-r", "native", "--runs", 10)
+    assert (result["machine"]["architecture"], result["machine"]["emulated"]) == ("aarch64", True)
+    assert any("emulated" in warning for warning in result["warnings"])
+
+
+def test_it_races_onnxruntime_on_a_made_up_board(arm, tmp_path, monkeypatch):
+    # QEMU looks here first for any file. ONNX Runtime crashes on the cpuinfo of an x86.
+    board = shutil.copytree(DOWNLOADS / "glibc-arm64", tmp_path / "board", symlinks=True)
+    (board / "proc/device-tree").mkdir(parents=True)
+    (board / "proc/device-tree/model").write_text("Some Board\0")
+    core = "processor\t: {}\nFeatures\t: fp asimd\nCPU implementer\t: 0x41\nCPU architecture: 8\n"
+    core += "CPU variant\t: 0x0\nCPU part\t: 0xd03\nCPU revision\t: 4\n\n"
+    (board / "proc/cpuinfo").write_text("".join(map(core.format, range(os.cpu_count()))))
+    monkeypatch.setitem(arm.variables, "QEMU_LD_PREFIX", str(board))
     peer = f"onnxruntime,env={DOWNLOADS / 'manylinux_2_28_aarch64'}"
     result = arm.result("bench", "größe 1.onnx", "-r", "native", "-r", peer, "--runs", 10)
     assert [row["status"] for row in result["rows"].values()] == ["ok", "ok"]
-    assert (result["machine"]["architecture"], result["machine"]["emulated"]) == ("aarch64", True)
-    assert any("emulated" in warning for warning in result["warnings"])
+    machine = result["machine"]
+    assert (machine["board"], machine["cpu"].endswith("Cortex-A53")) == ("Some Board", True)
