@@ -9,7 +9,6 @@ if(WIN32)
   set(system_libraries advapi32 cfgmgr32 powrprof psapi synchronization winhttp
                        -Wl,--wrap=${path_reader},--undefined=__wrap_${path_reader})
   runoff_layer(os FOLDERS windows LINKS runoff_base ${system_libraries})
-  target_compile_definitions(runoff_os PRIVATE RUNOFF_PATH_READER="${path_reader}")
 else()
   set(system_libraries Threads::Threads ${CMAKE_DL_LIBS})
   runoff_layer(os FOLDERS linux LINKS runoff_base ${system_libraries})

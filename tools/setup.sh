@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev nlohmann-json3-dev
 test_packages=(libgtest-dev libgmock-dev python3 python3-venv git openssl pkg-config)
 lint_packages=(clang-format clang-tidy g++-mingw-w64-x86-64-posix)
 # OpenCV, which Ultralytics imports, needs libgl1.
-heavy_packages=(clang libclang-rt-dev libgl1 chromium
+heavy_packages=(clang lld libclang-rt-dev libgl1 chromium
   openssh-client openssh-server ccache dpkg-dev file man-db zsh fish)
 
 say() { printf 'dev: %s\n' "$*" >&2; }

@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C++ file of the project, or on those named.
+"""Runs clang-tidy on every C++ file of the project, on those named, or with --new on the new code.
 
 A file that passed is not checked again until it, a header that it includes or the configuration
 changes. Files that are compiled in one batch are checked as one text, which is several times
@@ -18,6 +18,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 PASSED = BUILD / "tidy" / "passed"
+# The last release in which CI checked every file. Move it only to a commit that has passed CI.
+CHECKED_COMMIT = "8c422e9"
 INCLUDE = re.compile(r'^#\s*include (?:"|<(?=runoff/))([^">]+)', re.MULTILINE)
 # Clang refuses it.
 GCC_TUNING = re.compile(r" \S*-mtune-ctrl=\S+")
@@ -111,11 +113,37 @@ def check(batch: list[Path], wanted: set[Path]) -> int:
     return failed
 
 
+def new_among(files: set[Path]) -> set[Path]:
+    """Those that changed, and for each header that did, one that includes it."""
+    names = []
+    for command in (
+        ["diff", "--name-only", CHECKED_COMMIT],
+        ["ls-files", "-o", "--exclude-standard"],
+    ):
+        done = subprocess.run(
+            ["git", *command], cwd=ROOT, capture_output=True, text=True, check=False
+        )
+        names += done.stdout.splitlines()
+        if done.returncode != 0 or ".clang-tidy" in names:
+            return files
+    unseen = {ROOT / name for name in names}
+    chosen = set()
+    for file in sorted(files, key=lambda each: (each not in unseen, each)):
+        if seen := unseen & with_headers(file, set()):
+            chosen.add(file)
+            unseen -= seen
+    return chosen
+
+
 def main() -> int:
     batches = write_database()
-    files = {Path(name).resolve() for name in sys.argv[1:]} or {
+    files = {
         file for folder in ("src", "tests", "benchmarks") for file in (ROOT / folder).rglob("*.cpp")
     }
+    if sys.argv[1:] == ["--new"]:
+        files = new_among(files)
+    elif sys.argv[1:]:
+        files = {Path(name).resolve() for name in sys.argv[1:]}
     # The fuzzers are not part of this build.
     batches += [[file] for file in sorted(files.difference(*batches))]
     batches.sort(key=len, reverse=True)

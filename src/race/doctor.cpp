@@ -127,8 +127,7 @@ Checkup examine_machine(bool thorough, Progress& progress) {
   }
   checkup.unverified = {
       "every row on a GPU or an NPU, tensorrt among them (CUDA is tested on a simulated device)",
-      "native's CUDA kernels, for inference and training (they are tested on a stand-in for the "
-      "driver)",
+      "native's CUDA kernels (they are tested on a stand-in for the driver)",
       "mlnet and onnxruntime-csharp (their worker is tested as native,via=dotnet)",
       "Windows (it is tested under Wine)",
       "ARM CPUs and boards (they are tested under emulation)",

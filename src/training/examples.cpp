@@ -97,7 +97,7 @@ void settle_goal(Examples& examples, const TrainOptions& options, Progress& prog
   }
 }
 
-Examples take_arrays(Tensor inputs, Tensor targets, const TrainOptions& options,
+Examples take_arrays(Tensor inputs, const Tensor& targets, const TrainOptions& options,
                      Progress& progress) {
   if (inputs.shape().empty() || targets.shape().empty() || inputs.size() == 0 ||
       targets.size() == 0 || inputs.shape()[0] != targets.shape()[0]) {

@@ -32,7 +32,7 @@ struct Examples {
 Examples read_table(TextFile& file, const TrainOptions& options, const Model* base,
                     Progress& progress);
 Examples read_pictures(const TrainOptions& options, const Model* base, Progress& progress);
-Examples take_arrays(Tensor inputs, Tensor targets, const TrainOptions& options,
+Examples take_arrays(Tensor inputs, const Tensor& targets, const TrainOptions& options,
                      Progress& progress);
 Examples read_examples(const TrainOptions& options, const Model* base, Progress& progress);
 

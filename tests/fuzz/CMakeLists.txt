@@ -17,8 +17,9 @@ set(source_links seeded runoff_sources)
 set(suite_links seeded runoff_suite)
 set(training_links seeded runoff_report)
 
-# Each of its runs writes whole reports.
+# Each of their runs writes whole reports or models.
 set(result_runs 1000)
+set(training_runs 4000)
 
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cpp)
 foreach(source IN LISTS sources)

@@ -53,6 +53,7 @@ std::string arm_core_names(const std::string& cpuinfo) {
     }
   }
   std::vector<std::string> kinds;
+  kinds.reserve(counts.size());
   for (const auto& [name, count] : counts) {
     kinds.push_back(counts.size() == 1 ? name : text("{}x {}", count, name));
   }

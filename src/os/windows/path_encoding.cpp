@@ -5,14 +5,9 @@
 
 #include "os/windows/win32.h"
 
-extern "C" std::codecvt_base::result runoff_read_path(
+extern "C" std::codecvt_base::result __wrap__ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_(
     const void* /*facet*/, std::mbstate_t& /*state*/, const char* first, const char* last,
-    const char*& next, wchar_t* target, const wchar_t* end,
-    wchar_t*& written) asm("__wrap_" RUNOFF_PATH_READER);
-
-std::codecvt_base::result runoff_read_path(const void* /*facet*/, std::mbstate_t& /*state*/,
-                                           const char* first, const char* last, const char*& next,
-                                           wchar_t* target, const wchar_t* end, wchar_t*& written) {
+    const char*& next, wchar_t* target, const wchar_t* end, wchar_t*& written) {
   const std::wstring wide = runoff::os::widen({first, last});
   if (std::ssize(wide) > end - target) {
     return std::codecvt_base::error;

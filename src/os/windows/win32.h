@@ -50,7 +50,7 @@ class Handle {
 
 // The portable headers keep a handle as a number.
 inline HANDLE as_handle(intptr_t number) {
-  return reinterpret_cast<HANDLE>(number);
+  return reinterpret_cast<HANDLE>(number);  // NOLINT(performance-no-int-to-ptr)
 }
 inline intptr_t as_number(HANDLE handle) {
   return reinterpret_cast<intptr_t>(handle);

@@ -31,7 +31,6 @@ using handle::Stream;
 using stand_in::enqueue;
 using stand_in::enter;
 using stand_in::knob;
-using stand_in::reach;
 
 constexpr int invalid_value = 1;
 constexpr int invalid_device = 101;

@@ -81,9 +81,9 @@ STAND_IN_API cublasLtMatmulDescSetAttribute(blas::Multiplication* product, int a
   product->turns_first = *static_cast<const int*>(value) == blas::transposed;
   return attribute == blas::first_operand_turn ? 0 : not_supported;
 }
-STAND_IN_API cublasLtMatrixLayoutCreate(blas::Matrix** made, int /*type*/, int64_t rows,
-                                        int64_t columns, int64_t stride) {
-  return create(made, {rows, columns, stride});
+STAND_IN_API cublasLtMatrixLayoutCreate(blas::Matrix** made, int /*type*/, uint64_t rows,
+                                        uint64_t columns, int64_t stride) {
+  return create(made, {static_cast<int64_t>(rows), static_cast<int64_t>(columns), stride});
 }
 STAND_IN_API cublasLtMatrixLayoutDestroy(blas::Matrix* made) {
   return destroy(made);

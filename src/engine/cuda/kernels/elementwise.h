@@ -40,6 +40,7 @@ RUNOFF_DEVICE float activated(const Activation& function, float x) {
 
 template <class T>
 RUNOFF_DEVICE T more_extreme(T best, T value, bool highest) {
+  // NOLINTNEXTLINE(misc-redundant-expression): it finds NaN, in any type and on any device.
   return (highest ? value > best : value < best) || value != value ? value : best;
 }
 
