@@ -27,6 +27,14 @@ def gpu(runoff):
     return runoff
 
 
+def run_python(*arguments):
+    variables = {
+        "RUNOFF_LIBRARY": ROOT / "build/librunoff.so",
+        "PYTHONPATH": ROOT / "bindings/python",
+    }
+    subprocess.run([sys.executable, *arguments], env={**VARIABLES, **variables}, check=True)
+
+
 def test_every_kernel_is_compiled_for_every_gpu_and_no_product_spills():
     log = (ROOT / "build/kernels.fatbin.log").read_text()
     pattern = (
@@ -131,11 +139,11 @@ specs = ("native", "{GPU}")
 results = [runoff.Session({str(DIGITS)!r}, spec).run(image)["logits"] for spec in specs]
 numpy.testing.assert_allclose(*results, atol=1e-4)
 """
-    variables = {
-        "RUNOFF_LIBRARY": ROOT / "build/librunoff.so",
-        "PYTHONPATH": ROOT / "bindings/python",
-    }
-    subprocess.run([sys.executable, "-c", script], env={**VARIABLES, **variables}, check=True)
+    run_python("-c", script)
+
+
+def test_a_program_may_keep_its_tensors_on_the_gpu():
+    run_python(Path(__file__).with_name("device_pointers.py"), DIGITS)
 
 
 def test_a_winner_without_the_libraries_needs_no_trust(gpu):
