@@ -92,7 +92,7 @@ STAND_IN_API cublasLtMatmul(blas::Session* /*session*/, blas::Multiplication* pr
                             const void* /*alpha*/, const void* a, blas::Matrix* of_a, const void* b,
                             blas::Matrix* of_b, const void* /*beta*/, const void* /*c*/,
                             blas::Matrix* /*of_c*/, void* d, blas::Matrix* of_d,
-                            const void* /*algorithm*/, void* workspace, size_t bytes,
+                            const blas::Algorithm* /*algorithm*/, void* workspace, size_t bytes,
                             handle::Stream* stream) {
   const bool turns = product->turns_first;
   if ((turns ? of_a->rows : of_a->columns) != of_b->rows ||
