@@ -51,7 +51,8 @@ void ConsoleProgress::tick() {
       end_s_ && *end_s_ > now_s ? text(" (up to {} left)", clock_text(*end_s_ - now_s + 0.5)) : "";
   const std::string line = text("[{}] {}{}", clock_text(now_s - start_s_), what_, times);
   drawn_ = terminal_.interactive;
-  show(drawn_ ? text("\r{}\x1b[K", one_line(line, std::max<size_t>(terminal_.columns, 8) - 4)) : printable(line) + "\n");
+  show(drawn_ ? text("\r{}\x1b[K", one_line(line, std::max<size_t>(terminal_.columns, 8) - 4))
+              : printable(line) + "\n");
 }
 
 void ConsoleProgress::note(const std::string& line) {

@@ -49,8 +49,9 @@ TEST_F(FakeMachine, ABoardNamesItsCoresAndItsPowerMode) {
   put("proc/cpuinfo", core("0xd05") + core("0xd05") + core("0xd0b") + core("0xfff"));
   put("proc/device-tree/model", std::string("Some Board\0", 11));
   put("var/lib/nvpmodel/status", "pmode:0002 fmode:quiet");
-  put("etc/nvpmodel.conf", "# < POWER_MODEL ID=2 NAME=x >\n< POWER_MODEL ID=0 NAME=MAXN >\n"
-                           "< POWER_MODEL ID=2 NAME=15W >\n");
+  put("etc/nvpmodel.conf",
+      "# < POWER_MODEL ID=2 NAME=x >\n< POWER_MODEL ID=0 NAME=MAXN >\n"
+      "< POWER_MODEL ID=2 NAME=15W >\n");
   const Machine machine = describe_machine(root());
   EXPECT_EQ(machine.cpu, "1x ARM core 0x41 0xfff + 2x Cortex-A55 + 1x Cortex-A76");
   EXPECT_EQ(machine.board, "Some Board");

@@ -56,13 +56,15 @@ TEST(Metrics, TheAreaUnderTheCurveIsTheShareOfPairsInOrder) {
     double pairs = 0;
     for (int64_t pair = 0; pair < count * count; ++pair) {
       if (classes[pair / count] > classes[pair % count]) {
-        const double lead = probabilities[pair / count * 2 + 1] - probabilities[pair % count * 2 + 1];
+        const double lead =
+            probabilities[pair / count * 2 + 1] - probabilities[pair % count * 2 + 1];
         ordered += lead > 0 ? 1 : lead == 0 ? 0.5 : 0;
         ++pairs;
       }
     }
-    EXPECT_NEAR(class_metrics(floats_of({count, 2}, probabilities), floats_of({count, 1}, classes)).auc,
-                ordered / pairs, 1e-12);
+    EXPECT_NEAR(
+        class_metrics(floats_of({count, 2}, probabilities), floats_of({count, 1}, classes)).auc,
+        ordered / pairs, 1e-12);
   }
 }
 
@@ -73,7 +75,8 @@ TEST(Metrics, MatchWhatIsWorkedOutOnPaper) {
   EXPECT_DOUBLE_EQ(classes.accuracy, 0.75);
   EXPECT_DOUBLE_EQ(classes.balanced_accuracy, 5.0 / 6);
   const TargetMetrics target =
-      regression_metrics(floats_of({3, 1}, {1, 2, 8}), floats_of({3, 1}, {1, 3, 5}), {"y"}).targets[0];
+      regression_metrics(floats_of({3, 1}, {1, 2, 8}), floats_of({3, 1}, {1, 3, 5}), {"y"})
+          .targets[0];
   EXPECT_DOUBLE_EQ(target.r2, 1 - 10.0 / 8);
   EXPECT_DOUBLE_EQ(target.rmse, std::sqrt(10.0 / 3));
   EXPECT_DOUBLE_EQ(target.mae, 4.0 / 3);
@@ -83,7 +86,8 @@ TEST(Layers, AreWrittenAsAFileThatReadsBackTheSame) {
   Model model{.ir_version = 8, .opsets = {{"", 17}}, .metadata = {{"labels", "größe"}}};
   Draft draft(model, 3, {"x"});
   model.graph.inputs = {batched_value("x", DType::float32, {3, 8, 8})};
-  const Flow flow = add_network(draft, {"x", {3, 8, 8}}, "conv:4,batchnorm,gelu,maxpool,upsample", 5);
+  const Flow flow =
+      add_network(draft, {"x", {3, 8, 8}}, "conv:4,batchnorm,gelu,maxpool,upsample", 5);
   model.graph.outputs = {batched_value(flow.name, DType::float32, flow.shape)};
   const std::string file = encode_onnx(model);
   const Model read = parse_onnx(as_bytes(file));
@@ -112,7 +116,8 @@ TEST(Sheets, GiveBackRandomNumbersHoweverTheyAreSpelled) {
     }
     TextFile file(content, "t.csv");
     const Sheet sheet = read_sheet(file, find_header(content, "t.csv", {"c"}), {{0}, {1}, {2}});
-    EXPECT_TRUE(identical(sheet.values, Tensor::of(DType::float32, {std::ssize(values) / 3, 3}, values)))
+    EXPECT_TRUE(
+        identical(sheet.values, Tensor::of(DType::float32, {std::ssize(values) / 3, 3}, values)))
         << content;
   }
 }

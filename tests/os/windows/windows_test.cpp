@@ -26,7 +26,8 @@ Command child(std::vector<std::string> job) {
 }
 
 int be_child(const std::vector<std::string>& job) {
-  ParentChannel channel = job[0] == "streams" ? ParentChannel::on_standard_streams() : ParentChannel();
+  ParentChannel channel =
+      job[0] == "streams" ? ParentChannel::on_standard_streams() : ParentChannel();
   write_text(stdout, "noise\n");
   if (job[0] == "arguments") {
     for (const std::string& word : job) {
@@ -162,7 +163,8 @@ TEST_F(Files, WhatCannotBeWrittenIsRefusedBeforeTheWork) {
   const Handle held(CreateFileW(file_.c_str(), GENERIC_READ, FILE_SHARE_READ, nullptr,
                                 OPEN_EXISTING, 0, nullptr));
   EXPECT_TRUE(fails_with("close the program", [&] { require_writable(file_); }));
-  for (const Path& bad : {folder_.path(), folder_.path() / "missing" / "x", folder_.path() / "a?"}) {
+  for (const Path& bad :
+       {folder_.path(), folder_.path() / "missing" / "x", folder_.path() / "a?"}) {
     EXPECT_TRUE(fails_with("cannot write", [&] { require_writable(bad); })) << bad;
   }
   write_atomically("NUL", "gone");
