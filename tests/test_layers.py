@@ -31,6 +31,7 @@ LIBRARY_HEADER = re.compile(
     r"(CLI|boost|fmt|hwy|nlohmann|protozero|runoff|stb|toml\+\+)/.*|(cpuid|jerror|mma|jpeglib|utf8proc|zlib)\.h"
 )
 STANDARD_HEADER = re.compile(r"(?!csignal$)[a-z_]+")
+LOSES_WAKE_UPS = re.compile(r"^\s*#\s*include <(latch|barrier|semaphore)>", re.MULTILINE)
 # A standard header often declares the system's functions too, so calls are looked for as well.
 SYSTEM_CALL = re.compile(
     r"(?<![\w.>:])(?:std::|::)?(fork|exec[lv]p?e?|popen|system|getenv|setenv|signal|raise|kill"
@@ -73,6 +74,17 @@ def test_the_sources_keep_to_their_layers():
         for file in files
         for fault in faults_in(file.relative_to(SOURCE).as_posix(), file.read_text("utf-8"))
     ] == []
+
+
+def test_nothing_waits_in_a_way_that_can_hang_under_mingw():
+    files = [
+        path
+        for folder in (SOURCE, Path(__file__).parent)
+        for path in folder.rglob("*")
+        if path.suffix in (".h", ".cpp")
+    ]
+    assert files
+    assert [file for file in files if LOSES_WAKE_UPS.search(file.read_text("utf-8"))] == []
 
 
 @pytest.mark.parametrize(

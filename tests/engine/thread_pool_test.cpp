@@ -1,7 +1,6 @@
 #include "engine/thread_pool.h"
 
 #include <algorithm>
-#include <latch>
 
 #include "base/testing.h"
 
@@ -20,13 +19,21 @@ void expect_each_task_once(ThreadPool& pool, int64_t tasks) {
   EXPECT_EQ(std::ranges::count(calls, 1), tasks);
 }
 
+// In place of std::latch, which can miss its wake-up under MinGW.
+void await_zero(const std::atomic<int64_t>& count) {
+  while (count > 0) {
+    std::this_thread::yield();
+  }
+}
+
 // Ends only if every thread of the pool takes a task.
 void meet(ThreadPool& pool) {
-  std::latch all(pool.threads());
+  std::atomic<int64_t> absent = pool.threads();
   std::vector<int> tasks_of(pool.threads());
   pool.run(pool.threads(), [&](int64_t, int thread) {
     ++tasks_of[thread];
-    all.arrive_and_wait();
+    --absent;
+    await_zero(absent);
   });
   EXPECT_EQ(std::ranges::count(tasks_of, 1), pool.threads());
 }
@@ -54,11 +61,14 @@ TEST(ThreadPool, SleepsWhenIdleAndWakesForTheNextJob) {
 TEST(ThreadPool, TakesOverTheShareOfAThreadThatIsHeldUp) {
   constexpr int64_t tasks = 20;
   ThreadPool pool(2);
-  std::latch others(tasks - 1);
+  std::atomic<int64_t> undone = tasks;
   std::vector<int> thread_of(tasks);
   pool.run(tasks, [&](int64_t task, int thread) {
     thread_of[task] = thread;
-    task == 0 ? others.wait() : others.count_down();
+    --undone;
+    if (task == 0) {
+      await_zero(undone);
+    }
   });
   EXPECT_NE(thread_of[1], thread_of[0]);
 }
