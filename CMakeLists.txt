@@ -5,6 +5,7 @@ project(runoff VERSION 0.1.0 LANGUAGES CXX
 option(RUNOFF_TESTS "Build the tests and the benchmarks' helpers" OFF)
 option(RUNOFF_WERROR "Treat warnings as errors" OFF)
 option(RUNOFF_FUZZ "Build the fuzzers (needs Clang)" OFF)
+option(RUNOFF_FUZZ_COMPARISONS "Let the fuzzers learn from comparisons, for long runs" OFF)
 set(RUNOFF_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 set(RUNOFF_OLD_GLIBC "" CACHE PATH "The root of an older glibc to link with, as `./dev package` has")
 

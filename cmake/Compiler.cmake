@@ -48,4 +48,8 @@ endif()
 if(RUNOFF_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
   add_link_options(-fsanitize=fuzzer-no-link)
+  # The tests cannot use them: they include addresses, which would make each run another.
+  if(NOT RUNOFF_FUZZ_COMPARISONS)
+    add_compile_options(-fno-sanitize-coverage=trace-cmp)
+  endif()
 endif()

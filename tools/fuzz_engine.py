@@ -1,6 +1,7 @@
 """Fuzzes the engine's load and run under ASan and UBSan, starting from ONNX's node tests.
 
-Needs the builds of `./dev test --all`. A finding is saved in build-sanitize/findings.
+Needs the builds of `./dev test --all`, and gets further with -DRUNOFF_FUZZ_COMPARISONS=ON. A
+finding is saved in build-sanitize/findings.
 """
 
 import argparse

@@ -36,6 +36,5 @@ foreach(source IN LISTS sources)
   target_link_libraries(${fuzzer} PRIVATE ${${subject}_links})
   target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${fuzzer})
-  # Traced comparisons include addresses, which would make each run another.
   add_test(NAME ${fuzzer} COMMAND ${fuzzer} -seed=1 -runs=${${subject}_runs} -use_cmp=0 -verbosity=0)
 endforeach()
