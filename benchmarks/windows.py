@@ -20,7 +20,10 @@ WINDOWS = ("wine", RUNOFF.parent.parent / "build-windows" / "runoff.exe")
 def quietly(*command: object) -> None:
     """Wine's services would hold a pipe open."""
     words = [*map(str, command)]
-    subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    with tempfile.NamedTemporaryFile() as log:
+        if status := subprocess.run(words, stdout=log, stderr=log, check=False).returncode:
+            said = Path(log.name).read_text(errors="replace")
+            raise SystemExit(f"{said}{' '.join(words)} ended with status {status}")
 
 
 def p50_ms(program: tuple[object, ...], model: str, threads: int) -> float:
