@@ -23,6 +23,9 @@ constexpr double least_accounted_share = 0.8;
 constexpr double messaging_allowance_ns = 10e6;
 constexpr double allowance_per_sample_ns = 2e3;
 constexpr int most_slices_unaccounted = 4;
+// On a busy machine they can cost this many times more. Unlike hidden work, that does not grow with
+// the slice, so one that is as many times longer tells the two apart.
+constexpr int64_t busy_factor = 10;
 
 std::string last_words(const os::Process& process) {
   std::vector<std::string> lines = split(trim(process.output_tail()), '\n');
@@ -260,17 +263,78 @@ void Worker::bind(const std::vector<PlacedSample>& samples) {
   ask<Json>("bind", {{"samples", samples}}, least_limit_s);
 }
 
-SliceTimes Worker::time(const SliceRequest& request) {
+// A worker's times, and how long this process waited for them.
+struct Worker::Slice {
+  SliceTimes times;
+  double wall_ns = 0;
+
+  double claimed_ns() const {
+    auto sum_ns = static_cast<double>(times.untimed_ns);
+    for (const int64_t sample : times.samples_ns) {
+      sum_ns += static_cast<double>(sample);
+    }
+    return sum_ns;
+  }
+
+  bool leaves_over(double allowance_ns) const {
+    allowance_ns += allowance_per_sample_ns * static_cast<double>(times.samples_ns.size());
+    return claimed_ns() < least_accounted_share * wall_ns && wall_ns - claimed_ns() > allowance_ns;
+  }
+
+  [[noreturn]] void refuse() const {
+    throw Error("the worker's times do not add up: it reported {} for a slice that took {}",
+                format_duration_ms(claimed_ns() * 1e-6), format_duration_ms(wall_ns * 1e-6));
+  }
+
+  void audit(const SliceRequest& request) const {
+    const int64_t count = std::ssize(times.samples_ns);
+    if (count < std::max<int64_t>(request.min_samples, 1) || count > request.max_samples ||
+        times.untimed_ns < 0 || times.overhead_ns < 0 || std::ranges::min(times.samples_ns) <= 0) {
+      throw Error("the worker reported impossible times, or another number than it was asked for");
+    }
+    if (!times.model_ns.empty() && !std::ranges::equal(times.model_ns, times.samples_ns,
+                                                       [](int64_t part_ns, int64_t whole_ns) {
+                                                         return part_ns > 0 && part_ns <= whole_ns;
+                                                       })) {
+      throw Error("the service claims more time for its model than a whole request took");
+    }
+    if (claimed_ns() > 1.01 * wall_ns + 1e6) {
+      refuse();
+    }
+  }
+};
+
+Worker::Slice Worker::ask_slice(const SliceRequest& request) {
   const auto calls = static_cast<double>(
       request.untimed + request.batch * std::max(request.min_samples, request.group));
   const int64_t start_ns = os::now_ns();
-  auto times = ask<SliceTimes>(
-      "time", request, limit_for_calls_s(calls, static_cast<double>(request.duration_ns) * 1e-9));
-  audit(request, times, static_cast<double>(os::now_ns() - start_ns));
-  slowest_call_s_ =
-      std::max(slowest_call_s_, 1e-9 * static_cast<double>(std::ranges::max(times.samples_ns)) /
-                                    static_cast<double>(request.batch));
-  return times;
+  Slice slice{ask<SliceTimes>(
+      "time", request, limit_for_calls_s(calls, static_cast<double>(request.duration_ns) * 1e-9))};
+  slice.wall_ns = static_cast<double>(os::now_ns() - start_ns);
+  slice.audit(request);
+  slowest_call_s_ = std::max(slowest_call_s_,
+                             1e-9 * static_cast<double>(std::ranges::max(slice.times.samples_ns)) /
+                                 static_cast<double>(request.batch));
+  return slice;
+}
+
+SliceTimes Worker::time(const SliceRequest& request) {
+  const Slice slice = ask_slice(request);
+  const double allowance_ns = messaging_allowance_ns * (has_slow_messages_ ? busy_factor : 1);
+  slices_unaccounted_ = slice.leaves_over(allowance_ns) ? slices_unaccounted_ + 1 : 0;
+  if (slices_unaccounted_ >= most_slices_unaccounted) {
+    const double most_ns = messaging_allowance_ns * busy_factor;
+    const int64_t samples = std::ssize(slice.times.samples_ns) * busy_factor;
+    SliceRequest longer = request;
+    longer.untimed *= busy_factor;
+    longer.min_samples = longer.max_samples = samples;
+    if (slice.wall_ns - slice.claimed_ns() > most_ns || ask_slice(longer).leaves_over(most_ns)) {
+      slice.refuse();
+    }
+    has_slow_messages_ = true;
+    slices_unaccounted_ = 0;
+  }
+  return slice.times;
 }
 
 DriveLog Worker::drive(const DriveRequest& request) {
@@ -314,33 +378,6 @@ Placement Worker::placement(const PlacedSample& inputs, const Path& folder) {
 
 Findings Worker::probe(bool thorough) {
   return ask<Findings>("probe", {{"thorough", thorough}}, open_limit_s);
-}
-
-void Worker::audit(const SliceRequest& request, const SliceTimes& times, double wall_ns) {
-  const int64_t count = std::ssize(times.samples_ns);
-  if (count < std::max<int64_t>(request.min_samples, 1) || count > request.max_samples ||
-      times.untimed_ns < 0 || times.overhead_ns < 0 || std::ranges::min(times.samples_ns) <= 0) {
-    throw Error("the worker reported impossible times, or another number than it was asked for");
-  }
-  if (!times.model_ns.empty() &&
-      !std::ranges::equal(times.model_ns, times.samples_ns, [](int64_t part_ns, int64_t whole_ns) {
-        return part_ns > 0 && part_ns <= whole_ns;
-      })) {
-    throw Error("the service claims more time for its model than a whole request took");
-  }
-  auto claimed_ns = static_cast<double>(times.untimed_ns);
-  for (const int64_t sample : times.samples_ns) {
-    claimed_ns += static_cast<double>(sample);
-  }
-  const double allowance_ns =
-      messaging_allowance_ns + allowance_per_sample_ns * static_cast<double>(count);
-  const bool unaccounted =
-      claimed_ns < least_accounted_share * wall_ns && wall_ns - claimed_ns > allowance_ns;
-  slices_unaccounted_ = unaccounted ? slices_unaccounted_ + 1 : 0;
-  if (slices_unaccounted_ >= most_slices_unaccounted || claimed_ns > 1.01 * wall_ns + 1e6) {
-    throw Error("the worker's times do not add up: it reported {} for a slice that took {}",
-                format_duration_ms(claimed_ns * 1e-6), format_duration_ms(wall_ns * 1e-6));
-  }
 }
 
 }  // namespace runoff

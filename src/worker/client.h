@@ -64,7 +64,8 @@ class Worker {
   TimedAnswer exchange(const PlacedSample& inputs, const Path& output_file, const char* flags);
   TensorSet read_outputs(const PlacedSample& places);
   double limit_for_calls_s(double calls, double duration_s) const;
-  void audit(const SliceRequest& request, const SliceTimes& times, double wall_ns);
+  struct Slice;
+  Slice ask_slice(const SliceRequest& request);
 
   os::Process process_;
   std::optional<double> timeout_s_;
@@ -80,6 +81,7 @@ class Worker {
   int64_t last_id_ = 0;
   double slowest_call_s_ = 0;
   int slices_unaccounted_ = 0;
+  bool has_slow_messages_ = false;
 };
 
 }  // namespace runoff

@@ -33,6 +33,14 @@ FAULTS = {
         """,
         "do not add up",
     ),
+    "shaves": (
+        """
+        def time_calls(self, first, count):
+            time.sleep(0.012 if count else 0)
+            return super().time_calls(first, count)
+        """,
+        "do not add up",
+    ),
     "negative": ("def time_calls(self, first, count): return -5", "impossible"),
 }
 
@@ -50,6 +58,12 @@ def test_a_faulty_worker_costs_only_its_row(runoff, tmp_path, fault):
     assert result["rows"]["native"]["latency_ms"]["count"] == 30
     assert result["verdict"]["winner"] == "native"
     wait_until(lambda: not processes_of(runoff))
+
+
+def test_slow_messages_are_not_taken_for_hidden_work(runoff, tmp_path):
+    method = "def time(self, r): time.sleep(0.02); return super().time(r)"
+    result = runoff.result("bench", DIGITS, *QUICK, "-r", worker(tmp_path, "far", method))
+    assert result["rows"]["far"]["latency_ms"]["count"] == 30
 
 
 def test_a_runtimes_own_printing_does_no_harm(runoff, tmp_path):
