@@ -54,7 +54,8 @@ def main() -> int:
     folder = ROOT / "build"
     RESULTS.mkdir(exist_ok=True)
     if rehearses:
-        capability = "80"
+        # The stand-in's tests turn it into a GPU that is too old for TF32.
+        capability = "75;80"
         os.environ["LD_LIBRARY_PATH"] = str(folder / "tests/cuda/stand_in")
     else:
         import torch
