@@ -40,7 +40,7 @@ def main() -> None:
     quietly("wineboot")
     quietly("wineserver", "--wait")
     quietly("wineserver", "--persistent=30")
-    print_heading("Threads", "Linux, ms", "Windows, ms", "Median ratio", "Quartiles")
+    print_heading("Threads", "Linux, ms", "Windows, ms", "Median ratio", "Quartiles", "Quickest")
     for threads in (1, 2):
         pairs = [
             [p50_ms(program, sys.argv[1], threads) for program in ((RUNOFF,), WINDOWS)]
@@ -48,7 +48,10 @@ def main() -> None:
         ]
         low, middle, high = quantiles(windows / linux for linux, windows in pairs)
         times = (f"{median(column):.1f}" for column in zip(*pairs, strict=True))
-        print_row(threads, *times, f"{middle:.3f}", f"{low:.3f} to {high:.3f}")
+        # A busy host only ever adds time.
+        linux_ms, windows_ms = map(min, zip(*pairs, strict=True))
+        ratios = (f"{middle:.3f}", f"{low:.3f} to {high:.3f}", f"{windows_ms / linux_ms:.3f}")
+        print_row(threads, *times, *ratios)
 
 
 if __name__ == "__main__":
